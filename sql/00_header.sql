@@ -1,0 +1,1 @@
+\echo Use "CREATE EXTENSION segseq" to load this file. \quit
