@@ -1,0 +1,5 @@
+//! Attached tables.
+
+use segseq_bench::Bench;
+
+pub fn run(_bench: &Bench) {}

@@ -1,0 +1,37 @@
+//! Ways to run one round.
+
+use std::time::{Duration, Instant};
+
+use segseq_tests::{CommandExt, Db, TempDir};
+
+/// How long `work` takes.
+pub fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+/// Items a second, where `work` does `count` of them.
+pub fn rate(count: u64, work: impl FnOnce()) -> f64 {
+    count as f64 / seconds(work)
+}
+
+/// Transactions a second of pgbench with prepared statements. Each runs one of `scripts`.
+pub fn pgbench(db: &Db, scripts: &[impl AsRef<str>], clients: u64, duration: Duration) -> f64 {
+    let directory = TempDir::create();
+    let mut pgbench = db.tool("pgbench");
+    pgbench.args(["--no-vacuum", "--protocol=prepared"]);
+    pgbench
+        .arg(format!("--client={clients}"))
+        .arg(format!("--time={}", duration.as_secs()));
+    for (index, script) in scripts.iter().enumerate() {
+        let path = directory.join(index.to_string());
+        std::fs::write(&path, script.as_ref()).unwrap();
+        pgbench.arg("--file").arg(path);
+    }
+    let output = pgbench.run();
+    let tps = output
+        .lines()
+        .find_map(|line| line.strip_prefix("tps = ")?.split(' ').next()?.parse().ok());
+    tps.unwrap_or_else(|| panic!("pgbench printed no rate:\n{output}"))
+}

@@ -1,0 +1,5 @@
+//! Queues.
+
+use segseq_bench::Bench;
+
+pub fn run(_bench: &Bench) {}

@@ -1,0 +1,5 @@
+//! Snowflake IDs.
+
+use segseq_bench::Bench;
+
+pub fn run(_bench: &Bench) {}

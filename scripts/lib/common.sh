@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# What every script needs: strict mode, paths, messages, and the user that runs servers.
+
+set -euo pipefail
+shopt -s inherit_errexit nullglob
+umask 022
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+TARGET=${CARGO_TARGET_DIR:-$ROOT/target}
+# Outside the checkout, which the user that runs the servers may be unable to read.
+CACHE=${SEGSEQ_CACHE:-/var/tmp/segseq-$EUID}
+
+# libpq's variables could send a client to a server of the user's own.
+for variable in $(compgen -e PG); do
+    case $variable in
+        PG | PG_CONFIG | PGRX_*) ;;
+        *) unset "$variable" ;;
+    esac
+done
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+    say "error: $*"
+    exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+extension_version() { sed -n "s/^default_version = '\(.*\)'/\1/p" "$ROOT/segseq.control"; }
+
+# Programs are run from the cache, so it must not be one that somebody else prepared.
+ensure_cache() {
+    mkdir -p "$CACHE"
+    [[ -O $CACHE && ! -L $CACHE ]] || die "$CACHE is not your own directory; set SEGSEQ_CACHE to another"
+}
+
+# Where this checkout's private installations are.
+stage_root() { echo "$CACHE/stage/$(sha256sum <<<"$ROOT" | cut -c1-12)"; }
+
+# Runs a compiler, one at a time among all who name the same SEGSEQ_BUILD_LOCK.
+compile() {
+    if [[ -n ${SEGSEQ_BUILD_LOCK:-} ]]; then
+        flock "$SEGSEQ_BUILD_LOCK" "$@"
+    else
+        "$@"
+    fi
+}
+
+# PostgreSQL refuses to run as root, so root runs it as nobody.
+as_server_user() {
+    if ((EUID == 0)); then
+        (cd / && HOME=/nonexistent setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@")
+    else
+        "$@"
+    fi
+}
+
+give_to_server_user() {
+    if ((EUID == 0)); then chown nobody: "$@"; fi
+}

@@ -1,0 +1,129 @@
+# shellcheck shell=bash
+# Finding a PostgreSQL installation, and building the extension for it.
+
+OLDEST_MAJOR=14
+NEWEST_MAJOR=18
+
+major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
+
+is_supported() { [[ $1 =~ ^[0-9]+$ ]] && (($1 >= OLDEST_MAJOR && $1 <= NEWEST_MAJOR)); }
+
+require_supported() {
+    is_supported "$1" || die "PostgreSQL \"$1\" is not supported; choose from $OLDEST_MAJOR to $NEWEST_MAJOR"
+}
+
+has_server_and_headers() {
+    [[ -x $1 && -x $("$1" --bindir)/postgres && -f $("$1" --includedir-server)/postgres.h ]]
+}
+
+# Prints the pg_config of a complete installation of a major, or fails.
+find_pg_config() {
+    local major=$1 candidate
+    for candidate in "$(command -v "${PG_CONFIG:-}")" "/usr/lib/postgresql/$major/bin/pg_config" \
+        "/usr/pgsql-$major/bin/pg_config" "$CACHE/postgresql/$major/bin/pg_config" "$(command -v pg_config)"; do
+        if has_server_and_headers "$candidate" && [[ $(major_of "$candidate") == "$major" ]]; then
+            echo "$("$candidate" --bindir)/pg_config"
+            return
+        fi
+    done
+    return 1
+}
+
+# The major to work with: PG, that of PG_CONFIG, the newest installed, or the one apt offers.
+chosen_major() {
+    local major
+    if [[ -n ${PG:-} ]]; then
+        major=$PG
+    elif [[ -n ${PG_CONFIG:-} ]]; then
+        have "$PG_CONFIG" || die "PG_CONFIG names $PG_CONFIG, which is not a program"
+        major=$(major_of "$PG_CONFIG")
+    else
+        major=$(default_major)
+    fi
+    require_supported "$major"
+    echo "$major"
+}
+
+default_major() {
+    local major
+    for ((major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--)); do
+        if [[ -x /usr/lib/postgresql/$major/bin/postgres || -x /usr/pgsql-$major/bin/postgres ]]; then
+            echo "$major"
+            return
+        fi
+    done
+    major=$(major_of pg_config 2>/dev/null) || true
+    if ! is_supported "$major"; then
+        major=$(apt-cache depends postgresql 2>/dev/null | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p') || true
+    fi
+    if is_supported "$major"; then echo "$major"; else echo "$NEWEST_MAJOR"; fi
+}
+
+# cargo_for PG_CONFIG COMMAND [ARGUMENT...]: runs cargo on the extension's crate.
+# All majors share one target directory: the feature keeps their bindings apart.
+cargo_for() (
+    local pg_config=$1 command=$2
+    shift 2
+    # conda-forge's headers include xlocale.h, which glibc no longer has.
+    if [[ -d $("$pg_config" --bindir)/../conda-meta ]]; then
+        ensure_cache
+        mkdir -p "$CACHE/include"
+        [[ -f $CACHE/include/xlocale.h ]] || echo '#include <locale.h>' >"$CACHE/include/xlocale.h"
+        export CPATH=$CACHE/include${CPATH:+:$CPATH}
+    fi
+    cd "$ROOT" || exit
+    PGRX_PG_CONFIG_PATH=$pg_config compile cargo "$command" --package segseq \
+        --no-default-features --features "pg$(major_of "$pg_config")" "$@"
+)
+
+# Prints the path of the library, built for PG_CONFIG and PROFILE (debug or release).
+# A debug library also holds the #[pg_test] functions.
+build_library() (
+    local pg_config=$1 profile=$2 flags inputs
+    case $profile in
+        debug) flags=(--features pg_test) ;;
+        release) flags=(--release) ;;
+        *) die "unknown profile \"$profile\"; choose debug or release" ;;
+    esac
+    local kept
+    kept=$TARGET/libraries/$(major_of "$pg_config")-$profile
+    mkdir -p "$kept"
+    # Cargo writes every major's library to the same file, so keep a copy of each.
+    exec 9>"$TARGET/libraries/$profile.lock"
+    flock 9
+    inputs=$(library_inputs "$pg_config" | sha256sum)
+    if [[ ! -f $kept/segseq.so || $inputs != "$(cat "$kept/inputs" 2>/dev/null)" ]]; then
+        cargo_for "$pg_config" build "${flags[@]}" >&2
+        cp "$TARGET/$profile/libsegseq.so" "$kept/segseq.so"
+        echo "$inputs" >"$kept/inputs"
+    fi
+    echo "$kept/segseq.so"
+)
+
+library_inputs() (
+    cd "$ROOT" || exit
+    echo "$1 $("$1" --version) ${RUSTFLAGS:-}"
+    find . -type f \( -path './src/*' -o -path './pg_test/*' -o -path './Cargo.*' \) -print0 \
+        -o -name target -prune -o -name .git -prune | sort -z | xargs -0 sha256sum
+)
+
+# Replaces a file in one step: a running server may have the old one mapped.
+put_file() {
+    local source=$1 destination=$2 mode=$3
+    cmp -s "$source" "$destination" && return
+    install -D -m "$mode" "$source" "$destination.new"
+    mv -f "$destination.new" "$destination"
+}
+
+# install_files LIBRARY PKGLIBDIR SHAREDIR: everything that the extension consists of.
+install_files() {
+    local library=$1 pkglibdir=$2 extensions=$3/extension script
+    put_file "$library" "$pkglibdir/segseq.so" 755
+    put_file "$ROOT/segseq.control" "$extensions/segseq.control" 644
+    for script in "$ROOT"/sql/upgrade/*.sql; do
+        put_file "$script" "$extensions/${script##*/}" 644
+    done
+    script=$extensions/segseq--$(extension_version).sql
+    cat "$ROOT"/sql/[0-9][0-9]_*.sql >"$script.new"
+    mv -f "$script.new" "$script"
+}

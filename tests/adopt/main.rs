@@ -1,0 +1,1 @@
+//! Attaching to tables that already hold data.

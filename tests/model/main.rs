@@ -1,0 +1,1 @@
+//! Properties of the pure model, without a server.

@@ -1,0 +1,1 @@
+//! Packages, installation and upgrades.

@@ -1,0 +1,1 @@
+//! Dumps, upgrades, failover and other standard procedures.

@@ -1,0 +1,1 @@
+//! Gapless counters and queues.

@@ -1,0 +1,1 @@
+//! Sequences under concurrency and crashes.

@@ -1,0 +1,1 @@
+//! One sequence across many servers.

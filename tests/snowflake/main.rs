@@ -1,0 +1,1 @@
+//! Snowflake IDs and bad clocks.

@@ -1,0 +1,113 @@
+//! Databases, and the ways into them.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::{Cluster, Conn, Install, SqlError, ident};
+
+/// The address of a database. It does not keep its cluster alive.
+#[derive(Clone, Debug)]
+pub struct Db {
+    name: String,
+    user: String,
+    socket_dir: PathBuf,
+    port: u16,
+    install: Install,
+}
+
+impl Cluster {
+    /// A new database with the extension in `public`.
+    pub fn database(&self) -> Db {
+        let db = self.empty_database("");
+        db.run("CREATE EXTENSION segseq");
+        db
+    }
+
+    /// A new database without the extension. `options` are those of CREATE DATABASE.
+    pub fn empty_database(&self, options: &str) -> Db {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        let name = format!("db{}", NEXT.fetch_add(1, Ordering::Relaxed));
+        self.admin()
+            .run(&format!("CREATE DATABASE {} {options}", ident(&name)));
+        self.db(&name)
+    }
+
+    /// An existing database.
+    pub fn db(&self, name: &str) -> Db {
+        Db {
+            name: name.to_owned(),
+            user: "postgres".to_owned(),
+            socket_dir: self.dir().to_owned(),
+            port: self.port(),
+            install: self.install().clone(),
+        }
+    }
+}
+
+impl Db {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The same database, entered as another role.
+    pub fn as_user(&self, user: &str) -> Db {
+        Db {
+            user: user.to_owned(),
+            ..self.clone()
+        }
+    }
+
+    /// A libpq connection string, over loopback.
+    pub fn conninfo(&self) -> String {
+        format!(
+            "host=127.0.0.1 port={} dbname={} user={}",
+            self.port, self.name, self.user
+        )
+    }
+
+    /// The same as a URL.
+    pub fn url(&self) -> String {
+        format!(
+            "postgresql://{}@127.0.0.1:{}/{}",
+            self.user, self.port, self.name
+        )
+    }
+
+    #[track_caller]
+    pub fn connect(&self) -> Conn {
+        crate::error::expect(self.try_connect(), "connect")
+    }
+
+    pub fn try_connect(&self) -> Result<Conn, SqlError> {
+        let mut config = postgres::Config::new();
+        config
+            .host_path(&self.socket_dir)
+            .port(self.port)
+            .dbname(&self.name)
+            .user(&self.user);
+        Conn::open(config)
+    }
+
+    /// Runs statements on a connection of their own.
+    #[track_caller]
+    pub fn run(&self, sql: &str) {
+        self.connect().run(sql);
+    }
+
+    /// A client program such as psql, pg_dump or pgbench, pointed at this database.
+    pub fn tool(&self, program: &str) -> Command {
+        let mut command = self.install.command(program);
+        command
+            .env("PGHOST", &self.socket_dir)
+            .env("PGPORT", self.port.to_string());
+        command
+            .env("PGDATABASE", &self.name)
+            .env("PGUSER", &self.user);
+        command
+    }
+}
