@@ -6,6 +6,7 @@ shopt -s inherit_errexit nullglob
 umask 022
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+# shellcheck disable=SC2034 # for the scripts that source this
 TARGET=${CARGO_TARGET_DIR:-$ROOT/target}
 # Outside the checkout, which the user that runs the servers may be unable to read.
 CACHE=${SEGSEQ_CACHE:-/var/tmp/segseq-$EUID}

@@ -29,6 +29,10 @@ find_pg_config() {
     return 1
 }
 
+require_pg_config() {
+    find_pg_config "$1" || die "PostgreSQL $1 is not installed; run \"make setup PG=$1\""
+}
+
 # The major to work with: PG, that of PG_CONFIG, the newest installed, or the one apt offers.
 chosen_major() {
     local major
@@ -71,6 +75,7 @@ cargo_for() (
         [[ -f $CACHE/include/xlocale.h ]] || echo '#include <locale.h>' >"$CACHE/include/xlocale.h"
         export CPATH=$CACHE/include${CPATH:+:$CPATH}
     fi
+    have cargo || die "cargo is not on the PATH. Install Rust; or, under sudo, first run \"make\" as yourself"
     cd "$ROOT" || exit
     PGRX_PG_CONFIG_PATH=$pg_config compile cargo "$command" --package segseq \
         --no-default-features --features "pg$(major_of "$pg_config")" "$@"
@@ -127,3 +132,6 @@ install_files() {
     cat "$ROOT"/sql/[0-9][0-9]_*.sql >"$script.new"
     mv -f "$script.new" "$script"
 }
+
+# remove_files PKGLIBDIR SHAREDIR
+remove_files() { rm -f "$1/segseq.so" "$2/extension/segseq.control" "$2"/extension/segseq--*.sql; }
