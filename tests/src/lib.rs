@@ -3,6 +3,7 @@
 //! A failure of any kind is a panic that says what went wrong; the `try_` methods return it.
 
 mod builder;
+mod clock;
 mod cluster;
 mod conn;
 mod database;
@@ -15,6 +16,7 @@ mod standby;
 mod wait;
 
 pub use builder::Builder;
+pub use clock::FakeClock;
 pub use cluster::{Cluster, Stop};
 pub use conn::{Conn, ident, literal};
 pub use database::Db;
