@@ -1,1 +1,20 @@
-//! Properties of the pure model, without a server.
+//! Seeded property tests of `src/model`, which needs no server.
+//!
+//! `SEED=n` tries other cases, and `PROPTEST_CASES=n` more of them.
+
+#[allow(dead_code)]
+#[path = "../../src/model/mod.rs"]
+mod model;
+
+mod grants;
+mod layouts;
+mod machine;
+mod pools;
+mod ranges;
+mod rosters;
+mod rules;
+mod steps;
+mod support;
+mod texts;
+mod tickets;
+mod timed;
