@@ -117,7 +117,7 @@ impl Timed {
         }
         self.move_to(now.min(self.fence - 1));
         if self.left_in_tick() < least {
-            self.cursor += self.left_in_tick();
+            self.cursor = self.cursor.saturating_add(self.left_in_tick());
         }
         if self.tick() >= self.fence {
             return Err(Lack::Empty);
