@@ -8,7 +8,12 @@ use crate::model::row::Row;
 use crate::model::rules::HIGHEST_VALUE;
 use crate::support::*;
 
-const ONE_STEP: Demand = Demand { floor: 0, step: 10_000, extra: 0, tick: None };
+const ONE_STEP: Demand = Demand {
+    floor: 0,
+    step: 10_000,
+    extra: 0,
+    tick: None,
+};
 
 proptest! {
     #![proptest_config(seeded())]
@@ -54,7 +59,10 @@ proptest! {
 #[test]
 fn the_last_values_are_all_granted_and_then_none() {
     for max_value in [i32::MAX.into(), HIGHEST_VALUE] {
-        let mut row = Row { mark: max_value - 5, ..plain_row() };
+        let mut row = Row {
+            mark: max_value - 5,
+            ..plain_row()
+        };
         row.settings.max_value = max_value;
         let mut granted = Vec::new();
         for _ in 0..10 {
@@ -71,9 +79,26 @@ fn the_last_values_are_all_granted_and_then_none() {
 
 #[test]
 fn moving_the_mark_grants_nothing_and_never_lowers_it() {
-    let row = Row { mark: 50, ..plain_row() };
-    let to = |floor| Grant::mark_only(&row, &Demand { floor, ..Demand::default() });
-    assert_eq!(to(80), Grant { mark: 80, values: Values::Unwanted });
+    let row = Row {
+        mark: 50,
+        ..plain_row()
+    };
+    let to = |floor| {
+        Grant::mark_only(
+            &row,
+            &Demand {
+                floor,
+                ..Demand::default()
+            },
+        )
+    };
+    assert_eq!(
+        to(80),
+        Grant {
+            mark: 80,
+            values: Values::Unwanted
+        }
+    );
     assert_eq!(to(20).mark, 50);
 }
 
@@ -84,7 +109,14 @@ fn a_striped_row_needs_a_node_id_within_its_total() {
     let on = |node| Grant::counted(&row, &ONE_STEP, node).err();
     assert_eq!(on(None), Some(Unfit::NodeUnset));
     for node in [0, 4] {
-        assert_eq!(on(Some(node)), Some(Unfit::NodeOutOfRange { node, least: 1, most: 3 }));
+        assert_eq!(
+            on(Some(node)),
+            Some(Unfit::NodeOutOfRange {
+                node,
+                least: 1,
+                most: 3
+            })
+        );
     }
     assert_eq!(on(Some(3)), None);
 }
@@ -94,8 +126,15 @@ fn a_layout_needs_a_node_id_that_fits_and_an_epoch_that_has_begun() {
     let layout = Layout::new(&twitter_spec()).unwrap();
     let on = |node, wall_ms| Grant::timed(&plain_row(), layout, &ONE_STEP, node, wall_ms).err();
     assert_eq!(on(None, NOW_MS), Some(Unfit::NodeUnset));
-    let too_large = Unfit::NodeOutOfRange { node: 1024, least: 0, most: 1023 };
+    let too_large = Unfit::NodeOutOfRange {
+        node: 1024,
+        least: 0,
+        most: 1023,
+    };
     assert_eq!(on(Some(1024), NOW_MS), Some(too_large));
-    assert_eq!(on(Some(1023), layout.epoch_ms - 1), Some(Unfit::FutureEpoch));
+    assert_eq!(
+        on(Some(1023), layout.epoch_ms - 1),
+        Some(Unfit::FutureEpoch)
+    );
     assert_eq!(on(Some(1023), NOW_MS), None);
 }

@@ -47,7 +47,14 @@ fn a_stored_layout_reads_a_published_id() {
     let layout = Layout::parse(&serde_json::to_vec(&twitter_spec()).unwrap()).unwrap();
     let id = 1_541_815_603_606_036_480;
     assert_eq!(layout.time_of(layout.time.of(id)), 1_656_432_460_105);
-    assert_eq!((layout.node.of(id), layout.shard.of(id), layout.counter.of(id)), (378, 0, 0));
+    assert_eq!(
+        (
+            layout.node.of(id),
+            layout.shard.of(id),
+            layout.counter.of(id)
+        ),
+        (378, 0, 0)
+    );
 }
 
 #[test]
@@ -59,11 +66,23 @@ fn a_bad_layout_is_refused_with_its_reason() {
         (spec(-1, 1, &good), BadLayout::Epoch),
         (spec(i64::MAX, 1, &good), BadLayout::Epoch),
         (spec(0, 1, &[]), BadLayout::TimeNotFirst),
-        (spec(0, 1, &[(Counter, 12), (Time, 41)]), BadLayout::TimeNotFirst),
+        (
+            spec(0, 1, &[(Counter, 12), (Time, 41)]),
+            BadLayout::TimeNotFirst,
+        ),
         (spec(0, 1, &[(Time, 41), (Node, 10)]), BadLayout::NoCounter),
-        (spec(0, 1, &[(Time, 41), (Counter, 4), (Counter, 4)]), BadLayout::RepeatedField),
-        (spec(0, 1, &[(Time, 41), (Counter, 0)]), BadLayout::FieldWidth(0)),
-        (spec(0, 1, &[(Time, 41), (Counter, 24)]), BadLayout::TooWide(65)),
+        (
+            spec(0, 1, &[(Time, 41), (Counter, 4), (Counter, 4)]),
+            BadLayout::RepeatedField,
+        ),
+        (
+            spec(0, 1, &[(Time, 41), (Counter, 0)]),
+            BadLayout::FieldWidth(0),
+        ),
+        (
+            spec(0, 1, &[(Time, 41), (Counter, 24)]),
+            BadLayout::TooWide(65),
+        ),
     ] {
         assert_eq!(Layout::new(&spec), Err(reason));
     }

@@ -19,8 +19,13 @@ const BACKENDS: usize = 3;
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Draw { backend: usize, segment: i64 },
-    EndStatement { backend: usize },
+    Draw {
+        backend: usize,
+        segment: i64,
+    },
+    EndStatement {
+        backend: usize,
+    },
     Reserve(i64),
     /// Moves the floor to this far from the lowest value still drawable.
     Advance(i64),
@@ -70,7 +75,7 @@ pub struct Machine {
     pub row: Row,
     pub pool: Pool,
     pub clock: SetClock,
-    pub seen: HashSet<i64>,
+    seen: HashSet<i64>,
     layout: Option<Layout>,
     node: i64,
     refiller: Refiller,
@@ -82,7 +87,10 @@ pub struct Machine {
 impl Machine {
     pub fn new(row: Row, layout: Option<Layout>, node: i64) -> Self {
         Self {
-            pool: Pool::new(row.mark, (row.settings.offset_value, row.settings.max_offset)),
+            pool: Pool::new(
+                row.mark,
+                (row.settings.offset_value, row.settings.max_offset),
+            ),
             promised: row.mark,
             row,
             clock: SetClock::default(),
@@ -112,7 +120,10 @@ impl Machine {
             Action::Pass(ms) => self.clock.pass(ms),
             Action::Jump(ms) => self.clock.jump(ms),
         }
-        assert!(self.pool.mark() <= self.row.mark, "the pool trusts a mark that is not durable");
+        assert!(
+            self.pool.mark() <= self.row.mark,
+            "the pool trusts a mark that is not durable"
+        );
         // `seg_setval` returns this.
         self.promised = self.promised.max(self.pool.lowest());
     }
@@ -158,7 +169,8 @@ impl Machine {
 
     pub fn reset(&mut self) {
         let settings = &self.row.settings;
-        self.pool.reset(self.row.mark, (settings.offset_value, settings.max_offset));
+        self.pool
+            .reset(self.row.mark, (settings.offset_value, settings.max_offset));
         self.refiller = Refiller::Idle;
         // A floor that was not durable yet is lost, and its caller was not answered.
         self.promised = self.row.mark;
@@ -171,7 +183,13 @@ impl Machine {
             _ => {
                 self.end_statement(index);
                 let waited = self.backends[index].waited;
-                let request = Request { least: 1, most, lend: true, waited, max_lead_ms: 1000 };
+                let request = Request {
+                    least: 1,
+                    most,
+                    lend: true,
+                    waited,
+                    max_lead_ms: 1000,
+                };
                 let taken = self.take(&request);
                 self.backends[index].waited = taken.is_err();
                 taken?
@@ -180,18 +198,32 @@ impl Machine {
         let value = segment.split_off_front(1).first;
         self.hand_out(value);
         let backend = &mut self.backends[index];
-        assert!(backend.last < Some(value), "{value} follows {:?}", backend.last);
+        assert!(
+            backend.last < Some(value),
+            "{value} follows {:?}",
+            backend.last
+        );
         backend.last = Some(value);
         backend.segment = Some((generation, segment));
         Ok(value)
     }
 
     fn reserve(&mut self, count: i64) {
-        let count = self.layout.map_or(count, |layout| count.min(layout.counter.max() + 1));
-        let request = Request { least: count, most: count, lend: false, waited: true, max_lead_ms: 1000 };
+        let count = self
+            .layout
+            .map_or(count, |layout| count.min(layout.counter.max() + 1));
+        let request = Request {
+            least: count,
+            most: count,
+            lend: false,
+            waited: true,
+            max_lead_ms: 1000,
+        };
         if let Ok(range) = self.take(&request) {
             assert_eq!(range.count, count);
-            values(range).into_iter().for_each(|value| self.hand_out(value));
+            values(range)
+                .into_iter()
+                .for_each(|value| self.hand_out(value));
         }
     }
 
@@ -199,7 +231,9 @@ impl Machine {
         let taken = self.pool.take(request, &self.clock);
         match taken {
             Ok(_) => _ = self.pool.ask_ahead(&self.clock),
-            Err(Lack::Empty) => self.pool.ask_for_values(self.pool.shortfall(request.least - 1)),
+            Err(Lack::Empty) => self
+                .pool
+                .ask_for_values(self.pool.shortfall(request.least - 1)),
             Err(Lack::Early(ms)) => assert!(ms > 0),
         }
         taken
@@ -209,26 +243,44 @@ impl Machine {
         let settings = &self.row.settings;
         let highest_shard = match self.layout {
             Some(layout) => {
-                assert!(value > 0 && layout.node.of(value) == self.node && layout.shard.of(value) == 0);
+                assert!(
+                    value > 0 && layout.node.of(value) == self.node && layout.shard.of(value) == 0
+                );
                 layout.shard.max() << layout.shard.shift
             }
             None => {
                 let (width, nodes) = (settings.width(), settings.node_total);
-                assert_eq!(value % (width * nodes), self.node % nodes * width, "off the stripe");
+                assert_eq!(
+                    value % (width * nodes),
+                    self.node % nodes * width,
+                    "off the stripe"
+                );
                 width - 1
             }
         };
         let top = value + highest_shard;
         assert!(self.seen.insert(value), "{value} came twice");
-        assert!(top < self.row.mark, "{top} left before a mark above it was durable");
-        assert!(top < self.pool.least_mark(), "{top} is not below the least mark");
-        assert!(top <= settings.max_value.min(HIGHEST_VALUE), "{top} is above max_value");
+        assert!(
+            top < self.row.mark,
+            "{top} left before a mark above it was durable"
+        );
+        assert!(
+            top < self.pool.least_mark(),
+            "{top} is not below the least mark"
+        );
+        assert!(
+            top <= settings.max_value.min(HIGHEST_VALUE),
+            "{top} is above max_value"
+        );
         assert!(value >= self.promised, "{value} is below {}", self.promised);
     }
 
     fn step_refiller(&mut self) {
         self.refiller = match self.refiller {
-            Refiller::Idle => self.pool.begin(&self.clock).map_or(Refiller::Idle, Refiller::Begun),
+            Refiller::Idle => self
+                .pool
+                .begin(&self.clock)
+                .map_or(Refiller::Idle, Refiller::Begun),
             Refiller::Begun(demand) => Refiller::Committed(demand, self.commit(&demand)),
             Refiller::Committed(demand, grant) => {
                 self.pool.publish(&demand, &grant, &self.clock);
@@ -245,7 +297,10 @@ impl Machine {
             Some(layout) => Grant::timed(row, layout, demand, node, self.clock.wall_ms()).unwrap(),
             None => Grant::counted(row, demand, node).unwrap(),
         };
-        assert!(grant.mark >= row.mark.max(demand.floor), "the mark falls short");
+        assert!(
+            grant.mark >= row.mark.max(demand.floor),
+            "the mark falls short"
+        );
         row.mark = grant.mark;
         grant
     }

@@ -58,13 +58,12 @@ proptest! {
     }
 
     #[test]
-    fn the_next_value_follows_an_advance_exactly(step in 1..2000i64, floor in 3..5000i64) {
+    fn the_next_value_follows_an_advance_exactly(step in 1..2000i64, floor in 9..5000i64) {
         let mut machine = with_steps(step, 0);
         machine.draw(0, 8);
         machine.advance(floor);
         prop_assert_eq!(machine.pool.lowest(), floor);
-        prop_assert!(machine.draw(0, 8).unwrap() >= floor);
-        prop_assert!(machine.seen.contains(&floor) || floor < 9);
+        prop_assert_eq!(machine.draw(0, 8), Some(floor));
     }
 }
 

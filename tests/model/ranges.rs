@@ -23,7 +23,9 @@ proptest! {
     #[test]
     fn joining_invents_no_value(low in range(), gap in 0..3i64, increment in 1..50i64) {
         let high = Range { first: low.end().saturating_add(gap), increment, count: 2 };
-        prop_assume!(high.end() < HIGHEST_VALUE);
+        if high.end() > HIGHEST_VALUE {
+            return Ok(());
+        }
         let mut joined = low;
         if joined.join(high) {
             prop_assert_eq!(values(joined), [values(low), values(high)].concat());
@@ -79,13 +81,30 @@ proptest! {
 
 #[test]
 fn two_nodes_draw_odd_and_even_values() {
-    let first_three = |node| values(Stripe { width: 1, node, nodes: 2 }.slots(1, 6));
+    let first_three = |node| {
+        values(
+            Stripe {
+                width: 1,
+                node,
+                nodes: 2,
+            }
+            .slots(1, 6),
+        )
+    };
     assert_eq!(first_three(1), [1, 3, 5]);
     assert_eq!(first_three(2), [2, 4, 6]);
 }
 
 #[test]
 fn the_whole_of_bigint_is_one_range() {
-    let all = Stripe { width: 1, node: 1, nodes: 1 }.slots(0, HIGHEST_VALUE);
-    assert_eq!((all.count, all.last(), all.end()), (i64::MAX, HIGHEST_VALUE, i64::MAX));
+    let all = Stripe {
+        width: 1,
+        node: 1,
+        nodes: 1,
+    }
+    .slots(0, HIGHEST_VALUE);
+    assert_eq!(
+        (all.count, all.last(), all.end()),
+        (i64::MAX, HIGHEST_VALUE, i64::MAX)
+    );
 }

@@ -8,7 +8,10 @@ use crate::model::roster::{MOST_WORKERS, Roster, Turn};
 use crate::support::seeded;
 
 fn turn(database: u32) -> Turn {
-    Turn { database, prewarm: false }
+    Turn {
+        database,
+        prewarm: false,
+    }
 }
 
 proptest! {
@@ -51,8 +54,14 @@ fn a_full_line_or_a_full_bench_refuses_and_does_not_overflow() {
     let mut roster = Roster::default();
     assert!((1..5000).any(|database| !roster.enqueue(turn(database))));
     assert!(roster.enqueue(turn(1)));
-    assert_eq!((0..1000).filter(|_| roster.hire(usize::MAX)).count(), MOST_WORKERS);
-    assert_eq!((0..1000).filter_map(|_| roster.arrive(1)).count(), MOST_WORKERS);
+    assert_eq!(
+        (0..1000).filter(|_| roster.hire(usize::MAX)).count(),
+        MOST_WORKERS
+    );
+    assert_eq!(
+        (0..1000).filter_map(|_| roster.arrive(1)).count(),
+        MOST_WORKERS
+    );
 }
 
 #[test]

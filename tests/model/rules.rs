@@ -27,10 +27,25 @@ fn each_number_is_valid_up_to_its_limits_and_no_further() {
     let int_max = i64::from(i32::MAX);
     type Column = fn(&mut Row) -> &mut i64;
     let columns: [(&str, Column, i64, i64); 7] = [
-        ("table_total", |row| &mut row.settings.table_total, 0, 65_536),
-        ("offset_value", |row| &mut row.settings.offset_value, 1, int_max),
+        (
+            "table_total",
+            |row| &mut row.settings.table_total,
+            0,
+            65_536,
+        ),
+        (
+            "offset_value",
+            |row| &mut row.settings.offset_value,
+            1,
+            int_max,
+        ),
         ("flag", |row| &mut row.settings.flag, 0, 1),
-        ("max_value", |row| &mut row.settings.max_value, 0, i64::MAX - 1),
+        (
+            "max_value",
+            |row| &mut row.settings.max_value,
+            0,
+            i64::MAX - 1,
+        ),
         ("max_offset", |row| &mut row.settings.max_offset, 0, int_max),
         ("cache", |row| &mut row.settings.cache, 1, int_max),
         ("node_total", |row| &mut row.settings.node_total, 1, 65_536),
@@ -43,7 +58,15 @@ fn each_number_is_valid_up_to_its_limits_and_no_further() {
         };
         assert_eq!((check(least), check(most)), (None, None));
         for value in [least - 1, most + 1] {
-            assert_eq!(check(value), Some(Invalid::OutOfRange { column, value, least, most }));
+            assert_eq!(
+                check(value),
+                Some(Invalid::OutOfRange {
+                    column,
+                    value,
+                    least,
+                    most
+                })
+            );
         }
     }
 }
@@ -52,16 +75,34 @@ fn each_number_is_valid_up_to_its_limits_and_no_further() {
 fn settings_that_contradict_each_other_are_invalid() {
     let refused = |row: &Row, edit: Edit| check_row(&edited(row, edit)).unwrap_err();
     let plain = plain_row();
-    assert_eq!(refused(&plain, |row| row.settings.name = text("")), Invalid::Empty("table_name"));
-    assert_eq!(refused(&plain, |row| row.settings.routable = true), Invalid::RoutableWithoutShards);
-    assert_eq!(refused(&plain, |row| set_servers(row, &[])), Invalid::Servers);
-    assert_eq!(refused(&plain, |row| set_servers(row, &["a", "b", "a"])), Invalid::Servers);
+    assert_eq!(
+        refused(&plain, |row| row.settings.name = text("")),
+        Invalid::Empty("table_name")
+    );
+    assert_eq!(
+        refused(&plain, |row| row.settings.routable = true),
+        Invalid::RoutableWithoutShards
+    );
+    assert_eq!(
+        refused(&plain, |row| set_servers(row, &[])),
+        Invalid::Servers
+    );
+    assert_eq!(
+        refused(&plain, |row| set_servers(row, &["a", "b", "a"])),
+        Invalid::Servers
+    );
 
     let mut timed = edited(&plain, set_layout);
     timed.settings.table_total = 4;
     assert!(check_row(&timed).unwrap().is_some());
-    assert_eq!(refused(&timed, |row| row.settings.routable = true), Invalid::RoutableLayout);
-    assert_eq!(refused(&timed, |row| set_servers(row, &["a"])), Invalid::LayoutWithServers);
+    assert_eq!(
+        refused(&timed, |row| row.settings.routable = true),
+        Invalid::RoutableLayout
+    );
+    assert_eq!(
+        refused(&timed, |row| set_servers(row, &["a"])),
+        Invalid::LayoutWithServers
+    );
 }
 
 #[test]
@@ -69,7 +110,10 @@ fn the_shape_of_values_freezes_at_the_first_draw() {
     let mut fresh = plain_row();
     (fresh.settings.routable, fresh.settings.table_total) = (true, 4);
     set_servers(&mut fresh, &["a", "b"]);
-    let drawn = Row { first_value: Some(1), ..fresh.clone() };
+    let drawn = Row {
+        first_value: Some(1),
+        ..fresh.clone()
+    };
     let changes: [(Edit, Unsafe); 5] = [
         (|row| row.settings.routable = false, Unsafe::Routable),
         (|row| row.settings.table_total = 5, Unsafe::Shards),
@@ -85,14 +129,24 @@ fn the_shape_of_values_freezes_at_the_first_draw() {
 
 #[test]
 fn a_mark_only_rises_and_a_layout_is_set_once() {
-    let row = Row { mark: 50, first_value: Some(1), ..plain_row() };
+    let row = Row {
+        mark: 50,
+        first_value: Some(1),
+        ..plain_row()
+    };
     let change = |row: &Row, edit: Edit| check_change(row, &edited(row, edit));
     assert_eq!(change(&row, |row| row.mark = 51), Ok(()));
-    assert_eq!(change(&row, |row| row.mark = 49), Err(Unsafe::LowerMark { mark: 50, to: 49 }));
+    assert_eq!(
+        change(&row, |row| row.mark = 49),
+        Err(Unsafe::LowerMark { mark: 50, to: 49 })
+    );
     assert_eq!(change(&row, |row| row.settings.table_total = 9), Ok(()));
     assert_eq!(change(&row, set_layout), Ok(()));
     let timed = edited(&row, set_layout);
-    assert_eq!(change(&timed, |row| row.settings.layout = None), Err(Unsafe::Layout));
+    assert_eq!(
+        change(&timed, |row| row.settings.layout = None),
+        Err(Unsafe::Layout)
+    );
 }
 
 #[test]

@@ -17,7 +17,10 @@ pub const NOW_MS: i64 = 1_720_000_000_000;
 
 pub fn seeded() -> ProptestConfig {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"));
-    let mut config = ProptestConfig { rng_seed: RngSeed::Fixed(seed), ..Default::default() };
+    let mut config = ProptestConfig {
+        rng_seed: RngSeed::Fixed(seed),
+        ..Default::default()
+    };
     config.failure_persistence = None;
     if std::env::var_os("PROPTEST_CASES").is_none() {
         config.cases = 1000;
@@ -32,7 +35,10 @@ pub struct SetClock {
 
 impl Default for SetClock {
     fn default() -> Self {
-        Self { wall: Cell::new(NOW_MS), steady: Cell::new(0) }
+        Self {
+            wall: Cell::new(NOW_MS),
+            steady: Cell::new(0),
+        }
     }
 }
 
@@ -74,11 +80,19 @@ pub fn plain_row() -> Row {
         node_total: 1,
         ..Settings::default()
     };
-    Row { id: Some(1), mark: 1, settings, ..Row::default() }
+    Row {
+        id: Some(1),
+        mark: 1,
+        settings,
+        ..Row::default()
+    }
 }
 
 pub fn striped_row(stripe: Stripe, mark: i64, max_value: i64) -> Row {
-    let mut row = Row { mark, ..plain_row() };
+    let mut row = Row {
+        mark,
+        ..plain_row()
+    };
     row.settings.routable = stripe.width > 1;
     row.settings.table_total = stripe.width;
     row.settings.node_total = stripe.nodes;
@@ -87,49 +101,80 @@ pub fn striped_row(stripe: Stripe, mark: i64, max_value: i64) -> Row {
 }
 
 pub fn values(range: Range) -> Vec<i64> {
-    (0..range.count).map(|i| range.first + i * range.increment).collect()
+    (0..range.count)
+        .map(|i| range.first + i * range.increment)
+        .collect()
 }
 
 /// Near 0, near the top of integer, near the top of bigint, or anywhere.
 pub fn value() -> impl Strategy<Value = i64> {
     let near = |top: i64| top - 300..=top;
-    prop_oneof![0..300i64, near(i32::MAX.into()), near(HIGHEST_VALUE), 0..=HIGHEST_VALUE]
+    prop_oneof![
+        0..300i64,
+        near(i32::MAX.into()),
+        near(HIGHEST_VALUE),
+        0..=HIGHEST_VALUE
+    ]
 }
 
 pub fn stripe() -> impl Strategy<Value = Stripe> {
     let size = || prop_oneof![4 => Just(1i64), 4 => 2..8i64, 1 => Just(65_536)];
-    (size(), size(), 0..65_536i64)
-        .prop_map(|(width, nodes, node)| Stripe { width, node: node % nodes + 1, nodes })
+    (size(), size(), 0..65_536i64).prop_map(|(width, nodes, node)| Stripe {
+        width,
+        node: node % nodes + 1,
+        nodes,
+    })
 }
 
 /// A short range, which may end at the top of bigint.
 pub fn range() -> impl Strategy<Value = Range> {
     (value(), 1..50i64, 1..40i64).prop_map(|(first, increment, count)| {
         let room = (HIGHEST_VALUE - first) / increment + 1;
-        Range { first, increment, count: count.min(room) }
+        Range {
+            first,
+            increment,
+            count: count.min(room),
+        }
     })
 }
 
 pub fn spec(epoch_ms: i64, tick_ms: i64, fields: &[(Kind, i32)]) -> Spec {
-    let fields = fields.iter().map(|&(kind, bits)| FieldSpec { kind, bits }).collect();
-    Spec { epoch_ms, tick_ms, fields }
+    let fields = fields
+        .iter()
+        .map(|&(kind, bits)| FieldSpec { kind, bits })
+        .collect();
+    Spec {
+        epoch_ms,
+        tick_ms,
+        fields,
+    }
 }
 
 pub fn twitter_spec() -> Spec {
-    spec(1_288_834_974_657, 1, &[(Kind::Time, 41), (Kind::Node, 10), (Kind::Counter, 12)])
+    spec(
+        1_288_834_974_657,
+        1,
+        &[(Kind::Time, 41), (Kind::Node, 10), (Kind::Counter, 12)],
+    )
 }
 
 /// A valid layout with a small counter. Its time bits may be about to run out, or reach the sign.
 pub fn layout() -> impl Strategy<Value = Layout> {
     let low = (1..7, 0..4, 0..4).prop_map(|(counter, node, shard)| {
-        vec![(Kind::Counter, counter), (Kind::Node, node), (Kind::Shard, shard)]
+        vec![
+            (Kind::Counter, counter),
+            (Kind::Node, node),
+            (Kind::Shard, shard),
+        ]
     });
     let time_bits = prop_oneof![Just(13), Just(41), Just(62)];
     let tick_ms = prop_oneof![Just(1i64), Just(10), 1..=1000i64];
-    (low.prop_shuffle(), time_bits, tick_ms, 0..8000i64).prop_map(|(mut fields, time, tick, age)| {
-        fields.retain(|&(_, bits)| bits > 0);
-        let room = 64 - fields.iter().map(|(_, bits)| bits).sum::<i32>();
-        fields.insert(0, (Kind::Time, room.min(time)));
-        Layout::new(&spec(NOW_MS - age * tick, tick, &fields)).unwrap()
-    })
+    (low.prop_shuffle(), time_bits, tick_ms, 0..8000i64).prop_map(
+        |(mut fields, time, tick, age)| {
+            fields.retain(|&(_, bits)| bits > 0);
+            let room = 64 - fields.iter().map(|(_, bits)| bits).sum::<i32>();
+            fields.insert(0, (Kind::Time, room.min(time)));
+            Layout::new(&spec(NOW_MS - age * tick, tick, &fields)).unwrap()
+        },
+    )
 }

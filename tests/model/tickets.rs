@@ -9,7 +9,13 @@ use crate::model::ticket::{Answer, Ask, Nonsense, clash};
 use crate::support::{plain_row, seeded, stripe, striped_row, value, values};
 
 fn answer(stripe: Stripe, range: Range) -> Answer {
-    Answer { stripe, range: Some(range), table_total: 0, mark: 0, max_value: HIGHEST_VALUE }
+    Answer {
+        stripe,
+        range: Some(range),
+        table_total: 0,
+        mark: 0,
+        max_value: HIGHEST_VALUE,
+    }
 }
 
 fn any_number() -> impl Strategy<Value = i64> {
@@ -49,17 +55,48 @@ proptest! {
 
 #[test]
 fn servers_clash_unless_they_split_one_total() {
-    let stripes = || (1..5).flat_map(|nodes| (1..=nodes).map(move |node| Stripe { width: 3, node, nodes }));
+    let stripes = || {
+        (1..5).flat_map(|nodes| {
+            (1..=nodes).map(move |node| Stripe {
+                width: 3,
+                node,
+                nodes,
+            })
+        })
+    };
     for (a, b) in stripes().flat_map(|a| stripes().map(move |b| (a, b))) {
         let theirs = values(b.slots(0, 500));
-        let overlap = values(a.slots(0, 500)).iter().any(|value| theirs.contains(value));
-        assert_eq!(clash(a, b).is_some(), overlap || a.nodes != b.nodes, "{a:?} and {b:?}");
+        let overlap = values(a.slots(0, 500))
+            .iter()
+            .any(|value| theirs.contains(value));
+        assert_eq!(
+            clash(a, b).is_some(),
+            overlap || a.nodes != b.nodes,
+            "{a:?} and {b:?}"
+        );
     }
 }
 
 #[test]
 fn a_server_with_other_shards_is_not_believed() {
-    let answer = answer(Stripe { width: 4, node: 1, nodes: 1 }, Range { first: 4, increment: 4, count: 1 });
-    let ask = Ask { count: 1, ..Ask::default() };
-    assert_eq!(answer.check(&ask, &plain_row().settings), Err(Nonsense::Width));
+    let answer = answer(
+        Stripe {
+            width: 4,
+            node: 1,
+            nodes: 1,
+        },
+        Range {
+            first: 4,
+            increment: 4,
+            count: 1,
+        },
+    );
+    let ask = Ask {
+        count: 1,
+        ..Ask::default()
+    };
+    assert_eq!(
+        answer.check(&ask, &plain_row().settings),
+        Err(Nonsense::Width)
+    );
 }

@@ -30,6 +30,7 @@ proptest! {
         row.settings.max_value = max_value;
         let mut machine = Machine::new(row, Some(layout), node & layout.node.max());
         actions.iter().for_each(|action| machine.act(action));
+        machine.refill();
         if machine.draw(0, 1).is_none() {
             let now = layout.tick_at(machine.clock.wall_ms());
             let next_tick = layout.tick_from(machine.row.mark).max(now);
