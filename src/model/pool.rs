@@ -151,7 +151,12 @@ impl Pool {
         if self.lent > 0 {
             return self.lent_from;
         }
-        self.next_value().unwrap_or(self.mark.max(self.floor))
+        let next = match &self.supply {
+            Supply::Counted(counted) => counted.lowest().unwrap_or(self.mark),
+            // A refill lets the cursor go on where it stands, also below the mark.
+            Supply::Timed(timed) => timed.lowest(),
+        };
+        next.max(self.floor)
     }
 
     /// The lowest mark that covers all that has left the pool.
