@@ -1,12 +1,16 @@
 //! Measures contenders side by side, and holds their ratios against targets.
 
+mod chart;
 mod comparison;
 mod load;
 mod outcome;
+mod table;
 
+pub use chart::chart;
 pub use comparison::Comparison;
 pub use load::{pgbench, rate, seconds};
 pub use outcome::{Outcome, Target};
+pub use table::table;
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -87,12 +91,7 @@ impl Bench {
     /// Reports a figure that has no baseline, such as a size or a share.
     pub fn report(&self, line: &str, value: f64, unit: &str, target: Target) {
         let outcome = Outcome::figure(self.area, line, value, unit, target);
-        println!(
-            "\n{}/{line}: {} {unit}  {}",
-            self.area,
-            outcome::short(value),
-            outcome.verdict()
-        );
+        println!("\n{outcome}");
         self.outcomes.borrow_mut().push(outcome);
     }
 

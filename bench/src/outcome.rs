@@ -103,6 +103,17 @@ impl Outcome {
     }
 }
 
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}: {} ", self.area, self.line, short(self.value))?;
+        match &self.baseline {
+            Some((name, _)) => write!(f, "× {name}")?,
+            None => f.write_str(&self.unit)?,
+        }
+        write!(f, "  {}", self.verdict())
+    }
+}
+
 /// A number to about three digits.
 pub fn short(value: f64) -> String {
     let (scaled, suffix) = match value.abs() {

@@ -1,0 +1,149 @@
+//! Drawing values without storing them.
+
+use std::process::Command;
+use std::{fs, thread};
+
+use segseq_bench::Target::{self, AtLeast};
+use segseq_bench::{Bench, pgbench, rate, seconds};
+use segseq_tests::{Cluster, CommandExt, Db, Stop};
+
+use super::{NATIVE, OURS, bulk_query, database};
+
+const BULK: u64 = 2_000_000;
+
+pub fn in_bulk(bench: &Bench, line: &str) {
+    let cluster = bench.cluster().start();
+    let db = database(&cluster);
+    db.run("CREATE SEQUENCE cached CACHE 1000");
+    create_add_one(&cluster, &db);
+    let count = bench.work(BULK);
+    let timed = |query: String, count| {
+        let mut conn = db.connect();
+        move || rate(count, || conn.run(&query))
+    };
+    let draws = |call| timed(bulk_query(call, count), count);
+    // There is no max(uuid).
+    let uuids = bulk_query("gen_random_uuid()", count / 10).replace("max(", "count(");
+    bench
+        .compare(line, "values/s", draws(OURS))
+        .against("nextval", AtLeast(5.0), draws(NATIVE))
+        .against(
+            "nextval, CACHE 1000",
+            AtLeast(2.0),
+            draws("nextval('cached')"),
+        )
+        .against(
+            "C function that adds one",
+            AtLeast(0.9),
+            draws("add_one('msg_', 7)"),
+        )
+        .against("gen_random_uuid()", Target::None, timed(uuids, count / 10))
+        .rounds(15)
+        .headline()
+        .run();
+    report_waits(bench, line, &db);
+}
+
+pub fn from_two_connections(bench: &Bench, line: &str) {
+    let cluster = bench.cluster().start();
+    let db = database(&cluster);
+    let count = bench.work(BULK);
+    let draws = |call| {
+        let (mut one, mut other) = (db.connect(), db.connect());
+        let query = bulk_query(call, count);
+        move || {
+            rate(2 * count, || {
+                thread::scope(|scope| {
+                    scope.spawn(|| one.run(&query));
+                    other.run(&query);
+                })
+            })
+        }
+    };
+    bench
+        .compare(line, "values/s", draws(OURS))
+        .against("nextval", AtLeast(7.0), draws(NATIVE))
+        .rounds(11)
+        .headline()
+        .run();
+}
+
+pub fn singly(bench: &Bench, line: &str) {
+    let cluster = bench.cluster().start();
+    let db = &database(&cluster);
+    db.run(
+        "CREATE TABLE counters (name text PRIMARY KEY, value bigint NOT NULL);
+         INSERT INTO counters VALUES ('msg_', 0);
+         CREATE FUNCTION counter_next(counter text) RETURNS bigint LANGUAGE plpgsql AS $$
+         DECLARE result bigint;
+         BEGIN
+             UPDATE counters SET value = value + 1 WHERE name = counter RETURNING value INTO result;
+             RETURN result;
+         END $$",
+    );
+    let selects = |call| move || pgbench(db, &[format!("SELECT {call}")], 1, bench.duration());
+    bench
+        .compare(line, "values/s", selects(OURS))
+        .against("nextval", AtLeast(1.3), selects(NATIVE))
+        .against(
+            "PL/pgSQL counter table",
+            Target::None,
+            selects("counter_next('msg_')"),
+        )
+        .rounds(5)
+        .headline()
+        .run();
+    report_waits(bench, line, db);
+}
+
+/// The first draw loads the library, makes the shared memory, starts a worker and waits for it.
+pub fn on_a_cold_server(bench: &Bench, line: &str) {
+    let cluster = bench.cluster().start();
+    let db = database(&cluster);
+    let first = |call: &str| {
+        cluster.restart(Stop::Fast);
+        let mut conn = db.connect();
+        1e3 * seconds(|| conn.run(&format!("SELECT {call}")))
+    };
+    let connect = || {
+        cluster.restart(Stop::Fast);
+        1e3 * seconds(|| db.run("SELECT 1"))
+    };
+    bench
+        .compare(line, "ms", || first(OURS))
+        .against("a new connection", Target::None, connect)
+        .against("first nextval", Target::None, || first(NATIVE))
+        .run();
+}
+
+fn report_waits(bench: &Bench, line: &str, db: &Db) {
+    let share = db
+        .connect()
+        .float("SELECT 1e6 * waits / draws FROM segseq_pools() WHERE name = 'msg_'");
+    let line = format!("{line}: draws that waited for a refill");
+    bench.report(&line, share, "in a million", Target::None);
+}
+
+fn create_add_one(cluster: &Cluster, db: &Db) {
+    let directory = cluster.dir();
+    fs::write(directory.join("add_one.c"), include_str!("add_one.c")).unwrap();
+    // conda-forge's headers include this one, which glibc no longer has.
+    fs::write(directory.join("xlocale.h"), "#include <locale.h>\n").unwrap();
+    Command::new("cc")
+        .current_dir(directory)
+        .args([
+            "-O2",
+            "-shared",
+            "-fPIC",
+            "-oadd_one.so",
+            "add_one.c",
+            "-I.",
+            "-I",
+        ])
+        .arg(cluster.install().pg_config("--includedir-server"))
+        .run();
+    db.run(&format!(
+        "CREATE FUNCTION add_one(text, bigint) RETURNS bigint LANGUAGE c AS '{}/add_one.so'",
+        directory.display()
+    ));
+}
