@@ -50,7 +50,7 @@ valgrind: ## run the regression files under valgrind
 	@scripts/valgrind
 
 package: ## build a .deb and a tarball in target/package [PG=major]
-	@scripts/setup build
+	@scripts/setup package
 	@scripts/package
 
 setup: ## install all that the tests need [PG=major]

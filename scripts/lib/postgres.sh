@@ -98,6 +98,8 @@ build_library() (
     flock 9
     inputs=$(library_inputs "$pg_config" | sha256sum)
     if [[ ! -f $kept/segseq.so || $inputs != "$(cat "$kept/inputs" 2>/dev/null)" ]]; then
+        # Cargo goes by modification times, which mislead when checkouts share a target directory.
+        rm -f "$TARGET/$profile/deps/libsegseq.so"
         cargo_for "$pg_config" build "${flags[@]}" >&2
         cp "$TARGET/$profile/libsegseq.so" "$kept/segseq.so"
         echo "$inputs" >"$kept/inputs"

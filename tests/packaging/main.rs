@@ -1,1 +1,6 @@
-//! Packages, installation and upgrades.
+//! Every way of installing gives a working extension, and an update gives what a fresh install does.
+
+mod installing;
+mod sandbox;
+mod schema;
+mod upgrading;
