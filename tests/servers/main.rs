@@ -1,1 +1,15 @@
-//! One sequence across many servers.
+//! One sequence across many databases and servers.
+
+mod central;
+mod check;
+mod citus;
+mod features;
+mod fixture;
+mod outages;
+mod partitions;
+mod replication;
+mod rights;
+mod stripes;
+mod switching;
+mod tickets;
+mod writers;

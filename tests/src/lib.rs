@@ -8,6 +8,7 @@ mod cluster;
 mod conn;
 mod database;
 mod error;
+mod foreign;
 mod install;
 mod mariadb;
 mod port;

@@ -1,0 +1,288 @@
+//! Citus: a coordinator and two workers.
+
+use segseq_tests::{Cluster, Db, Install, Stop, assert_distinct, skip};
+
+use crate::features::reserved;
+use crate::fixture::*;
+use crate::writers::Writers;
+
+const DISTRIBUTE: &str = "SELECT seg_distribute('s')";
+const TABLE: &str = "CREATE TABLE msg (id bigint DEFAULT seg_nextval('s'), tenant int);
+                     SELECT create_distributed_table('msg', 'tenant', shard_count => 6)";
+
+/// The coordinator comes first.
+struct Citus {
+    clusters: Vec<Cluster>,
+}
+
+impl Citus {
+    fn start() -> Option<Citus> {
+        let share = Install::current().pg_config("--sharedir");
+        if !std::fs::exists(format!("{share}/extension/citus.control")).unwrap() {
+            skip("Citus is not installed for this PostgreSQL");
+            return None;
+        }
+        let mut citus = Citus {
+            clusters: vec![Citus::node()],
+        };
+        citus.head().run(&format!(
+            "SELECT citus_set_coordinator_host('127.0.0.1', {})",
+            citus.clusters[0].port()
+        ));
+        citus.add_worker();
+        citus.add_worker();
+        citus.head().run("CREATE EXTENSION segseq");
+        Some(citus)
+    }
+
+    /// With the sequence, and the distributed table `msg` that draws from it.
+    fn with_table() -> Option<Citus> {
+        let citus = Citus::start()?;
+        create(&citus.head(), SMALL);
+        citus.head().run(TABLE);
+        Some(citus)
+    }
+
+    fn distributed() -> Option<Citus> {
+        let citus = Citus::with_table()?;
+        citus.head().run(DISTRIBUTE);
+        Some(citus)
+    }
+
+    fn node() -> Cluster {
+        let cluster = Cluster::builder()
+            .set("shared_preload_libraries", "citus")
+            .set("citus.local_hostname", "127.0.0.1")
+            .set("max_prepared_transactions", 100)
+            .start();
+        cluster.admin().run("CREATE EXTENSION citus");
+        cluster
+    }
+
+    fn add_worker(&mut self) {
+        self.clusters.push(Citus::node());
+        self.manage("citus_add_node", self.clusters.len() - 1);
+    }
+
+    fn manage(&self, function: &str, node: usize) {
+        let port = self.clusters[node].port();
+        (self.head()).run(&format!("SELECT {function}('127.0.0.1', {port})"));
+    }
+
+    fn head(&self) -> Db {
+        self.clusters[0].admin()
+    }
+
+    fn nodes(&self) -> Vec<Db> {
+        self.clusters.iter().map(Cluster::admin).collect()
+    }
+
+    #[track_caller]
+    fn assert_all_draw_above(&self, floor: i64) {
+        let values = draw_everywhere(&self.nodes());
+        assert!(values.iter().all(|&value| value > floor), "{values:?}");
+        assert_distinct(values);
+    }
+}
+
+#[test]
+fn every_way_of_inserting_gives_distinct_ids() {
+    let Some(citus) = Citus::with_table() else {
+        return;
+    };
+    let head = citus.head();
+    head.run("INSERT INTO msg (tenant) SELECT generate_series(1, 50)");
+    let pushed_down = "INSERT INTO msg (tenant) SELECT tenant FROM msg";
+    head.connect().fails(pushed_down, "55000");
+    assert_eq!(findings(&head), ["error|citus_not_distributed"]);
+    apply_fix(&head, "citus_not_distributed");
+    assert_eq!(findings(&head), [""; 0]);
+
+    let mut rows = 50;
+    for node in citus.nodes() {
+        node.run("INSERT INTO msg (tenant) VALUES (1)");
+        node.run("INSERT INTO msg (tenant) VALUES (2), (3), (4)");
+        node.run("COPY msg (tenant) FROM PROGRAM 'seq 30'");
+        node.run(pushed_down);
+        rows = (rows + 34) * 2;
+    }
+    head.run("ALTER TABLE msg ADD COLUMN late bigint DEFAULT seg_nextval('s')");
+    let ids = (head.connect()).ints("SELECT unnest(ARRAY[id, late]) FROM msg");
+    assert_eq!(ids.len(), rows * 2);
+    assert_distinct(ids);
+}
+
+#[test]
+fn a_row_made_by_hand_on_a_worker_is_not_drawn_from() {
+    let Some(citus) = Citus::with_table() else {
+        return;
+    };
+    let worker = &citus.nodes()[1];
+    create(worker, "start => 1");
+    (worker.connect().fails(DRAW, "55000")).hint_has("seg_distribute");
+    worker.connect().fails(DISTRIBUTE, "55000");
+    citus.head().run(DISTRIBUTE);
+    citus.assert_all_draw_above(0);
+}
+
+#[test]
+fn distributing_commits_and_rolls_back_with_the_caller() {
+    let Some(citus) = Citus::start() else { return };
+    let mut conn = citus.head().connect();
+    let migration = format!(
+        "BEGIN; SELECT seg_create('s', {SMALL}); {DISTRIBUTE}; {TABLE};
+         INSERT INTO msg (tenant) SELECT generate_series(1, 50);
+         SELECT seg_setval('s', 7000);
+         INSERT INTO msg (tenant) SELECT tenant FROM msg"
+    );
+    conn.run(&format!("{migration}; ROLLBACK"));
+    citus.nodes()[1].connect().fails(DRAW, "55000");
+    conn.run(&format!("{migration}; COMMIT"));
+    assert_eq!(conn.int("SELECT count(*) FROM msg WHERE id > 7000"), 50);
+    let mut ids = conn.ints("SELECT id FROM msg");
+    ids.extend(draw_everywhere(&citus.nodes()));
+    assert_distinct(ids);
+}
+
+#[test]
+fn a_worker_joins_under_load() {
+    let Some(mut citus) = Citus::distributed() else {
+        return;
+    };
+    let old = citus.nodes();
+    old[2].run("SELECT seg_reserve('s', 5000)");
+    let mut newcomers = Vec::new();
+    let values = Writers::around(&[&old[0], &old[1], &old[2]], DRAW, |_| {
+        citus.add_worker();
+        let mut newcomer = citus.nodes()[3].connect();
+        newcomer.fails(DRAW, "55000");
+        assert_eq!(findings(&citus.head()), ["error|citus_node_differs"]);
+        apply_fix(&citus.head(), "citus_node_differs");
+        newcomers = draw(&mut newcomer, 6000);
+    });
+    assert_distinct(values.into_iter().chain(newcomers));
+    assert_eq!(findings(&citus.head()), [""; 0]);
+}
+
+#[test]
+fn the_stripe_of_a_worker_that_is_gone_is_never_drawn_again() {
+    let Some(mut citus) = Citus::start() else {
+        return;
+    };
+    create(&citus.head(), SMALL);
+    citus.head().run(DISTRIBUTE);
+    let mut values = draw(&mut citus.nodes()[2].connect(), 500);
+    citus.clusters[2].stop(Stop::Fast);
+    assert!(citus.head().connect().try_run(DISTRIBUTE).is_err());
+    assert_eq!(findings(&citus.head()), ["warning|citus_node_down"]);
+    citus.clusters[2].start();
+    citus.manage("citus_remove_node", 2);
+    citus.clusters.remove(2);
+    for _ in 0..2 {
+        citus.add_worker();
+        citus.head().run(DISTRIBUTE);
+        values.extend(draw_everywhere(&citus.nodes()));
+    }
+    assert_distinct(values);
+}
+
+#[test]
+fn the_workers_follow_the_coordinator() {
+    let Some(citus) = Citus::distributed() else {
+        return;
+    };
+    let (mut head, mut worker) = (citus.head().connect(), citus.nodes()[1].connect());
+    citus.assert_all_draw_above(0);
+    head.run("BEGIN; SELECT seg_setval('s', 5000); ROLLBACK");
+    citus.assert_all_draw_above(5000);
+    head.run("INSERT INTO msg VALUES (70000, 1); SELECT seg_sync('s')");
+    citus.assert_all_draw_above(70_000);
+    head.run("UPDATE increment_config SET start_value = 900001");
+    citus.assert_all_draw_above(900_000);
+
+    head.fails("SELECT seg_setval('s', 1, force => true)", "55000");
+    head.fails("SELECT seg_restripe('s', 2, 5000000)", "55000");
+    worker.fails("SELECT seg_restripe('s', 2, 5000000)", "55000");
+    head.run("UPDATE increment_config SET flag = 1");
+    worker.fails(DRAW, "55000").message_has("void");
+    head.run("DROP TABLE msg");
+    head.run("SELECT seg_drop('s')");
+    assert_eq!(worker.int("SELECT count(*) FROM increment_config"), 0);
+}
+
+#[test]
+fn a_worker_whose_row_was_changed_is_found_and_mended() {
+    let Some(citus) = Citus::distributed() else {
+        return;
+    };
+    citus.nodes()[1].run("UPDATE increment_config SET flag = 1");
+    let problem = finding(&citus.head(), "citus_node_differs");
+    assert!(problem.contains("flag"), "{problem}");
+    apply_fix(&citus.head(), "citus_node_differs");
+    citus.assert_all_draw_above(0);
+}
+
+#[test]
+fn a_serial_column_is_taken_over_and_auto_increment_is_refused() {
+    let Some(citus) = Citus::start() else { return };
+    let mut head = citus.head().connect();
+    head.run("CREATE TABLE s (id bigserial, tenant int)");
+    head.run("SELECT create_distributed_table('s', 'tenant', shard_count => 6)");
+    head.run("INSERT INTO s VALUES (5000, 1), (3, 2)");
+    create(&citus.head(), SMALL);
+    head.run(DISTRIBUTE);
+    let refusal = head.try_run("SELECT seg_attach('s', auto_increment => true)");
+    refusal.unwrap_err().message_has("trigger");
+    head.run("SELECT seg_attach('s')");
+    for node in citus.nodes() {
+        node.run("INSERT INTO s (tenant) SELECT generate_series(1, 20)");
+        node.run("INSERT INTO s (tenant) SELECT tenant FROM s");
+    }
+    assert_eq!(head.int("SELECT count(*) FROM s WHERE id <= 5000"), 2);
+    assert_distinct(head.ints("SELECT id FROM s"));
+}
+
+#[test]
+fn routable_and_time_based_sequences_are_distributed_with_their_rights() {
+    let Some(citus) = Citus::start() else { return };
+    let mut head = citus.head().connect();
+    head.run("CREATE ROLE app LOGIN");
+    head.run("GRANT SELECT ON increment_config TO app");
+    head.run("SELECT seg_create('s', shards => 7, routable => true), seg_create('t', layout => 'twitter')");
+    head.run("SELECT seg_distribute('s'), seg_distribute('t')");
+    let mut ids = Vec::new();
+    for (index, node) in citus.nodes().iter().enumerate() {
+        let mut app = node.as_user("app").connect();
+        ids.extend(app.ints("SELECT seg_nextval('s', 3) FROM generate_series(1, 50)"));
+        ids.extend(app.ints(&reserved("50, shard => 3")));
+        let node_bits = app.int("SELECT node FROM seg_decode(seg_nextval('t'), 'twitter')");
+        assert_eq!(node_bits, index as i64 + 1);
+        app.fails("SELECT seg_setval('s', 99999)", "42501");
+        app.fails(DISTRIBUTE, "42501");
+    }
+    assert!(ids.iter().all(|id| id % 7 == 3), "{ids:?}");
+    assert_distinct(ids);
+
+    head.run("REVOKE SELECT ON increment_config FROM app");
+    head.run(DISTRIBUTE);
+    let mut app = citus.nodes()[1].as_user("app").connect();
+    app.fails("SELECT seg_nextval('s', 3)", "42501");
+}
+
+#[test]
+fn the_copies_of_a_reference_table_never_get_different_ids() {
+    let Some(citus) = Citus::distributed() else {
+        return;
+    };
+    let mut head = citus.head().connect();
+    head.run("CREATE TABLE kinds AS SELECT generate_series(1, 5) AS n");
+    head.run("SELECT create_reference_table('kinds')");
+    let add = "ALTER TABLE kinds ADD COLUMN id bigint DEFAULT seg_nextval('s')";
+    head.fails(add, "0A000").hint_has("SET DEFAULT");
+    head.run("ALTER TABLE kinds ADD COLUMN id bigint");
+    head.run("ALTER TABLE kinds ALTER COLUMN id SET DEFAULT seg_nextval('s')");
+    head.run("INSERT INTO kinds (n) SELECT n + 5 FROM kinds");
+    let copies = "SELECT count(DISTINCT result), bool_and(success)
+                  FROM run_command_on_placements('kinds', 'SELECT sum(id) FROM %s')";
+    assert_eq!(head.text(copies), "1|t");
+}
