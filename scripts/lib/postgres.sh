@@ -98,8 +98,7 @@ build_library() (
     flock 9
     inputs=$(library_inputs "$pg_config" | sha256sum)
     if [[ ! -f $kept/segseq.so || $inputs != "$(cat "$kept/inputs" 2>/dev/null)" ]]; then
-        # Cargo goes by modification times, which mislead when checkouts share a target directory.
-        rm -f "$TARGET/$profile/deps/libsegseq.so"
+        forget_other_checkout "$profile"
         cargo_for "$pg_config" build "${flags[@]}" >&2
         cp "$TARGET/$profile/libsegseq.so" "$kept/segseq.so"
         echo "$inputs" >"$kept/inputs"
@@ -107,10 +106,19 @@ build_library() (
     echo "$kept/segseq.so"
 )
 
+# Cargo goes by modification times, which mislead when checkouts share a target directory.
+forget_other_checkout() {
+    local last=$TARGET/libraries/$1.checkout
+    if [[ -f $last && $(<"$last") != "$ROOT" ]]; then
+        cargo clean --quiet --manifest-path "$ROOT/Cargo.toml" --package segseq --profile "${1/debug/dev}"
+    fi
+    echo "$ROOT" >"$last"
+}
+
 library_inputs() (
     cd "$ROOT" || exit
     echo "$1 $("$1" --version) ${RUSTFLAGS:-}"
-    find . -type f \( -path './src/*' -o -path './pg_test/*' -o -path './Cargo.*' \) -print0 \
+    find . -type f \( -path './src/*' -o -path './pg_test/*' -o -path './Cargo.*' -o -path ./build.rs \) -print0 \
         -o -name target -prune -o -name .git -prune | sort -z | xargs -0 sha256sum
 )
 
