@@ -51,7 +51,7 @@ COMMENT ON COLUMN increment_config.usage_role IS 'if set, only members of this r
 COMMENT ON COLUMN increment_config.node_total IS 'number of stripes; segseq.node_id picks the local one';
 COMMENT ON COLUMN increment_config.servers IS 'foreign servers that grant the ranges';
 COMMENT ON COLUMN increment_config.layout IS 'makes the sequence time-based, with this Snowflake layout';
-COMMENT ON COLUMN increment_config.first_value IS 'maintained: where the first refill began; NULL until then';
+COMMENT ON COLUMN increment_config.first_value IS 'maintained: the mark at the first refill, below which IDs were adopted; NULL until then';
 COMMENT ON COLUMN increment_config.servers_role IS 'maintained: the role that set servers, whose user mappings reach them';
 COMMENT ON COLUMN increment_config.layout_spec IS 'maintained: the definition of the layout, as JSON';
 COMMENT ON COLUMN increment_config.citus_groups IS 'maintained by seg_distribute: the Citus node groups, in the order of their stripes';

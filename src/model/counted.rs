@@ -21,7 +21,11 @@ impl Counted {
 
     /// The size of the range that a refill may extend.
     pub fn tail(&self) -> i64 {
-        if self.next.is_empty() { self.current.count } else { self.next.count }
+        if self.next.is_empty() {
+            self.current.count
+        } else {
+            self.next.count
+        }
     }
 
     /// Takes from `least` to `most` values of one range, passing over a range that is too short.

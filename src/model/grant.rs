@@ -59,10 +59,18 @@ fn node_within(node: Option<i64>, least: i64, most: i64) -> Result<i64, Unfit> {
 pub fn stripe(settings: &Settings, node: Option<i64>) -> Result<Stripe, Unfit> {
     let width = settings.width();
     if !settings.uses_node_id() {
-        return Ok(Stripe { width, node: 1, nodes: 1 });
+        return Ok(Stripe {
+            width,
+            node: 1,
+            nodes: 1,
+        });
     }
     let nodes = settings.node_total;
-    Ok(Stripe { width, node: node_within(node, 1, nodes)?, nodes })
+    Ok(Stripe {
+        width,
+        node: node_within(node, 1, nodes)?,
+        nodes,
+    })
 }
 
 impl Demand {
@@ -73,15 +81,24 @@ impl Demand {
 
     /// How many of the slots `left` to grant.
     pub fn count(&self, left: i64) -> i64 {
-        step::cut(self.step, left).saturating_add(self.extra).min(left)
+        step::cut(self.step, left)
+            .saturating_add(self.extra)
+            .min(left)
     }
 }
 
 impl Grant {
     /// Moves the mark, and no more.
     pub fn mark_only(row: &Row, demand: &Demand) -> Self {
-        let values = if demand.step == 0 { Values::Unwanted } else { Values::Exhausted };
-        Self { mark: demand.start(row), values }
+        let values = if demand.step == 0 {
+            Values::Unwanted
+        } else {
+            Values::Exhausted
+        };
+        Self {
+            mark: demand.start(row),
+            values,
+        }
     }
 
     /// Grants `range`, as far as it lies above the mark and within `max_value`.
@@ -92,12 +109,18 @@ impl Grant {
         if range.is_empty() || range.first > last_start {
             return Self::mark_only(row, demand);
         }
-        range.count = range.count.min((last_start - range.first) / range.increment + 1);
-        Self { mark: range.last() + width, values: Values::Counted(range) }
+        range.count = range
+            .count
+            .min((last_start - range.first) / range.increment + 1);
+        Self {
+            mark: range.last() + width,
+            values: Values::Counted(range),
+        }
     }
 
     pub fn counted(row: &Row, demand: &Demand, node: Option<i64>) -> Result<Self, Unfit> {
-        let mut slots = stripe(&row.settings, node)?.slots(demand.start(row), row.settings.max_value);
+        let mut slots =
+            stripe(&row.settings, node)?.slots(demand.start(row), row.settings.max_value);
         let range = slots.split_off_front(demand.count(slots.count));
         Ok(Self::of_range(row, demand, range))
     }
@@ -109,12 +132,18 @@ impl Grant {
         node: Option<i64>,
         wall_ms: i64,
     ) -> Result<Self, Unfit> {
-        let node = if layout.node.exists() { node_within(node, 0, layout.node.max())? } else { 0 };
+        let node = if layout.node.exists() {
+            node_within(node, 0, layout.node.max())?
+        } else {
+            0
+        };
         let now = layout.tick_at(wall_ms);
         if now < 0 && !row.is_drawn() {
             return Err(Unfit::FutureEpoch);
         }
-        let first_tick = demand.tick.unwrap_or_else(|| layout.tick_from(demand.start(row)));
+        let first_tick = demand
+            .tick
+            .unwrap_or_else(|| layout.tick_from(demand.start(row)));
         let from = first_tick.max(now);
         let limit = layout.tick_limit(row.settings.max_value);
         if from >= limit {
@@ -123,7 +152,11 @@ impl Grant {
         let fence = (from + FENCE_MS / layout.tick_ms + 1).min(limit);
         Ok(Self {
             mark: layout.lowest_id(fence).max(demand.start(row)),
-            values: Values::Timed(Ticks { layout, first_tick: from, node }),
+            values: Values::Timed(Ticks {
+                layout,
+                first_tick: from,
+                node,
+            }),
         })
     }
 

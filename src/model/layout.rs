@@ -85,7 +85,8 @@ pub struct Layout {
 
 impl Layout {
     pub fn parse(json: &[u8]) -> Result<Self, BadLayout> {
-        let spec = serde_json::from_slice(json).map_err(|e| BadLayout::Unreadable(e.to_string()))?;
+        let spec =
+            serde_json::from_slice(json).map_err(|e| BadLayout::Unreadable(e.to_string()))?;
         Self::new(&spec)
     }
 
@@ -99,7 +100,11 @@ impl Layout {
         if spec.fields.first().map(|field| field.kind) != Some(Kind::Time) {
             return Err(BadLayout::TimeNotFirst);
         }
-        let mut layout = Self { epoch_ms: spec.epoch_ms, tick_ms: spec.tick_ms, ..Self::default() };
+        let mut layout = Self {
+            epoch_ms: spec.epoch_ms,
+            tick_ms: spec.tick_ms,
+            ..Self::default()
+        };
         let mut shift = 0;
         for &FieldSpec { kind, bits } in spec.fields.iter().rev() {
             let field = match kind {
@@ -114,7 +119,10 @@ impl Layout {
             if !(1..=62).contains(&bits) {
                 return Err(BadLayout::FieldWidth(bits));
             }
-            *field = Field { shift, bits: bits.cast_unsigned() };
+            *field = Field {
+                shift,
+                bits: bits.cast_unsigned(),
+            };
             shift += field.bits;
         }
         if shift > 64 || layout.time.shift > 62 {
@@ -128,12 +136,15 @@ impl Layout {
 
     /// The tick that holds an instant. Negative before the epoch.
     pub fn tick_at(&self, unix_ms: i64) -> i64 {
-        unix_ms.saturating_sub(self.epoch_ms).div_euclid(self.tick_ms)
+        unix_ms
+            .saturating_sub(self.epoch_ms)
+            .div_euclid(self.tick_ms)
     }
 
     /// When a tick begins.
     pub fn time_of(&self, tick: i64) -> i64 {
-        tick.saturating_mul(self.tick_ms).saturating_add(self.epoch_ms)
+        tick.saturating_mul(self.tick_ms)
+            .saturating_add(self.epoch_ms)
     }
 
     /// The first tick whose IDs are all at or above `floor`. Tick 0 is never used, so that

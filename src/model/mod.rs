@@ -1,8 +1,10 @@
 //! The arithmetic of handing out values. Pure Rust: it is tested without a server.
 
 pub mod counted;
+pub mod directory;
 pub mod grant;
 pub mod layout;
+pub mod merge;
 pub mod pool;
 pub mod range;
 pub mod roster;

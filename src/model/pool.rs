@@ -120,7 +120,11 @@ impl Pool {
     /// Forgets all values and voids all segments. The statistics stay.
     pub fn reset(&mut self, mark: i64, step_limits: (i64, i64)) {
         let generation = self.generation + 1;
-        *self = Self { generation, stats: self.stats, ..Self::new(mark, step_limits) };
+        *self = Self {
+            generation,
+            stats: self.stats,
+            ..Self::new(mark, step_limits)
+        };
     }
 
     pub fn mark(&self) -> i64 {
@@ -169,7 +173,13 @@ impl Pool {
     }
 
     pub fn take(&mut self, request: &Request, clock: &impl Clock) -> Result<Range, Lack> {
-        let Request { least, most, waited, max_lead_ms, .. } = *request;
+        let Request {
+            least,
+            most,
+            waited,
+            max_lead_ms,
+            ..
+        } = *request;
         let taken = match &mut self.supply {
             Supply::Counted(counted) => counted.take(least, most).ok_or(Lack::Empty),
             Supply::Timed(timed) => timed.take((least, most), waited, max_lead_ms, clock),
@@ -263,6 +273,11 @@ impl Pool {
         self.begun + 1
     }
 
+    /// Changes whenever a refill ends, well or badly.
+    pub fn last_finished(&self) -> u64 {
+        self.finished
+    }
+
     pub fn has_finished(&self, refill: u64) -> bool {
         self.finished >= refill
     }
@@ -282,7 +297,12 @@ impl Pool {
             Supply::Counted(_) => None,
             Supply::Timed(timed) => Some(timed.tick()),
         };
-        Some(Demand { floor: self.floor, step, extra, tick })
+        Some(Demand {
+            floor: self.floor,
+            step,
+            extra,
+            tick,
+        })
     }
 
     /// Takes in a grant. Its mark must be durable by now.
@@ -324,7 +344,14 @@ impl Pool {
     fn note_refill(&mut self, step: i64, clock: &impl Clock) {
         let stats = &mut self.stats;
         let sample = (clock.steady_ms(), stats.draws);
-        stats.samples = [sample, if stats.refills == 0 { sample } else { stats.samples[0] }];
+        stats.samples = [
+            sample,
+            if stats.refills == 0 {
+                sample
+            } else {
+                stats.samples[0]
+            },
+        ];
         stats.refills += 1;
         stats.last_refill_wall_ms = clock.wall_ms();
         self.refilled_at = Some(sample.0);

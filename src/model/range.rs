@@ -12,7 +12,11 @@ pub struct Range {
 }
 
 impl Range {
-    pub const EMPTY: Self = Self { first: 0, increment: 0, count: 0 };
+    pub const EMPTY: Self = Self {
+        first: 0,
+        increment: 0,
+        count: 0,
+    };
 
     pub fn is_empty(&self) -> bool {
         self.count <= 0
@@ -25,12 +29,16 @@ impl Range {
     /// Where a range that continues this one would start. At the top of bigint that is
     /// `i64::MAX`, which is never a value.
     pub fn end(&self) -> i64 {
-        self.first.saturating_add(self.count.saturating_mul(self.increment))
+        self.first
+            .saturating_add(self.count.saturating_mul(self.increment))
     }
 
     /// Removes and returns the lowest `count` values, or all if there are fewer.
     pub fn split_off_front(&mut self, count: i64) -> Self {
-        let front = Self { count: count.min(self.count), ..*self };
+        let front = Self {
+            count: count.min(self.count),
+            ..*self
+        };
         self.first = front.end();
         self.count -= front.count;
         front
@@ -69,9 +77,11 @@ impl Stripe {
         let offset = self.node % self.nodes * self.width;
         let last_start = max_value - (self.width - 1);
         match floor.checked_add((offset - floor).rem_euclid(increment)) {
-            Some(first) if first <= last_start => {
-                Range { first, increment, count: (last_start - first) / increment + 1 }
-            }
+            Some(first) if first <= last_start => Range {
+                first,
+                increment,
+                count: (last_start - first) / increment + 1,
+            },
             _ => Range::EMPTY,
         }
     }

@@ -39,8 +39,16 @@ pub struct Roster {
 
 impl Default for Roster {
     fn default() -> Self {
-        let (seats, waiting) = ([Seat::default(); MOST_WORKERS], [Turn::default(); MOST_WAITING]);
-        Self { seats, coming: 0, waiting, waiting_len: 0 }
+        let (seats, waiting) = (
+            [Seat::default(); MOST_WORKERS],
+            [Turn::default(); MOST_WAITING],
+        );
+        Self {
+            seats,
+            coming: 0,
+            waiting,
+            waiting_len: 0,
+        }
     }
 }
 
@@ -66,7 +74,10 @@ impl Roster {
     /// Puts a database in line, once. False if the line is full.
     pub fn enqueue(&mut self, turn: Turn) -> bool {
         let line = &mut self.waiting[..self.waiting_len];
-        if let Some(queued) = line.iter_mut().find(|queued| queued.database == turn.database) {
+        if let Some(queued) = line
+            .iter_mut()
+            .find(|queued| queued.database == turn.database)
+        {
             queued.prewarm |= turn.prewarm;
         } else if self.waiting_len == MOST_WAITING {
             return false;
@@ -93,7 +104,10 @@ impl Roster {
     pub fn arrive(&mut self, latch: usize) -> Option<usize> {
         self.call_off();
         let seat = self.seats.iter().position(|seat| seat.latch == 0)?;
-        self.seats[seat] = Seat { latch, ..Seat::default() };
+        self.seats[seat] = Seat {
+            latch,
+            ..Seat::default()
+        };
         Some(seat)
     }
 

@@ -46,12 +46,19 @@ impl Settings {
         self.offset_value.max(self.max_offset)
     }
 
+    pub fn step_limits(&self) -> (i64, i64) {
+        (self.offset_value, self.largest_step())
+    }
+
     pub fn servers(&self) -> &[Text] {
         self.servers.as_deref().unwrap_or_default()
     }
 
     pub fn parsed_layout(&self) -> Result<Option<Layout>, BadLayout> {
-        self.layout_spec.as_ref().map(|spec| Layout::parse(&spec.0)).transpose()
+        self.layout_spec
+            .as_ref()
+            .map(|spec| Layout::parse(&spec.0))
+            .transpose()
     }
 
     /// Whether the node id keeps this database's values apart from those of other databases.

@@ -13,7 +13,12 @@ pub const HIGHEST_VALUE: i64 = i64::MAX - 1;
 #[derive(Debug, Eq, PartialEq, thiserror::Error)]
 pub enum Invalid {
     #[error("{column} is {value}, but must be from {least} to {most}.")]
-    OutOfRange { column: &'static str, value: i64, least: i64, most: i64 },
+    OutOfRange {
+        column: &'static str,
+        value: i64,
+        least: i64,
+        most: i64,
+    },
     #[error("{0} must not be empty.")]
     Empty(&'static str),
     #[error("A routable sequence needs shards, but table_total is 0.")]
@@ -49,13 +54,20 @@ pub enum Unsafe {
     Layout,
     #[error("Other databases go on drawing from its servers, so at least one of those must stay.")]
     Servers,
+    #[error("Other nodes go on drawing from their stripes, which its servers know nothing of.")]
+    ServersOverStripes,
 }
 
 pub fn within(column: &'static str, value: i64, least: i64, most: i64) -> Result<(), Invalid> {
     if (least..=most).contains(&value) {
         return Ok(());
     }
-    Err(Invalid::OutOfRange { column, value, least, most })
+    Err(Invalid::OutOfRange {
+        column,
+        value,
+        least,
+        most,
+    })
 }
 
 /// Checks a row, and returns its layout if it has one.
@@ -86,7 +98,10 @@ pub fn check_row(row: &Row) -> Result<Option<Layout>, Invalid> {
         }
     }
     let layout = settings.parsed_layout()?;
-    layout.as_ref().map(|layout| check_layout(settings, layout)).transpose()?;
+    layout
+        .as_ref()
+        .map(|layout| check_layout(settings, layout))
+        .transpose()?;
     Ok(layout)
 }
 
@@ -99,7 +114,10 @@ fn check_layout(settings: &Settings, layout: &Layout) -> Result<(), Invalid> {
     } else if settings.node_total > 1 && !layout.node.exists() {
         Err(Invalid::LayoutWithoutNodes)
     } else if layout.shard.exists() && settings.table_total > room {
-        Err(Invalid::LayoutShards { room, shards: settings.table_total })
+        Err(Invalid::LayoutShards {
+            room,
+            shards: settings.table_total,
+        })
     } else {
         Ok(())
     }
@@ -112,7 +130,10 @@ pub fn check_change(old: &Row, new: &Row) -> Result<(), Unsafe> {
         return Err(Unsafe::Id);
     }
     if new.mark < old.mark {
-        return Err(Unsafe::LowerMark { mark: old.mark, to: new.mark });
+        return Err(Unsafe::LowerMark {
+            mark: old.mark,
+            to: new.mark,
+        });
     }
     if before.layout.is_some() && after.layout != before.layout {
         return Err(Unsafe::Layout);
@@ -120,7 +141,10 @@ pub fn check_change(old: &Row, new: &Row) -> Result<(), Unsafe> {
     if !old.is_drawn() {
         return Ok(());
     }
-    let keeps_a_server = before.servers().iter().any(|server| after.servers().contains(server));
+    let keeps_a_server = before
+        .servers()
+        .iter()
+        .any(|server| after.servers().contains(server));
     if after.routable != before.routable {
         Err(Unsafe::Routable)
     } else if after.width() != before.width() {
@@ -129,6 +153,8 @@ pub fn check_change(old: &Row, new: &Row) -> Result<(), Unsafe> {
         Err(Unsafe::Stripes)
     } else if before.servers.is_some() && !keeps_a_server {
         Err(Unsafe::Servers)
+    } else if before.uses_node_id() && after.servers.is_some() {
+        Err(Unsafe::ServersOverStripes)
     } else {
         Ok(())
     }

@@ -25,5 +25,9 @@ pub fn cut(step: i64, left: i64) -> i64 {
 
 /// The next segment of a statement that has drawn `drawn` values.
 pub fn segment(drawn: i64, cache: i64) -> i64 {
-    if drawn < SINGLE_DRAWS { 1 } else { (drawn / 8).min(cache) }
+    if drawn < SINGLE_DRAWS {
+        1
+    } else {
+        (drawn / 8).min(cache)
+    }
 }

@@ -13,7 +13,12 @@ pub struct Text(pub Vec<u8>);
 impl Text {
     /// The bytes that a string spells.
     pub fn unspell(spelled: &str) -> Self {
-        Self(spelled.chars().map(|c| u8::try_from(c).unwrap_or(b'?')).collect())
+        Self(
+            spelled
+                .chars()
+                .map(|c| u8::try_from(c).unwrap_or(b'?'))
+                .collect(),
+        )
     }
 
     /// The text up to its first zero byte, if it has one.
@@ -41,7 +46,9 @@ impl From<&[u8]> for Text {
 
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|&byte| f.write_char(char::from(byte)))
+        self.0
+            .iter()
+            .try_for_each(|&byte| f.write_char(char::from(byte)))
     }
 }
 
@@ -66,6 +73,11 @@ pub struct FixedText<const N: usize> {
 }
 
 impl<const N: usize> FixedText<N> {
+    pub const EMPTY: Self = Self {
+        len: 0,
+        bytes: [0; N],
+    };
+
     /// Keeps what fits. That may cut a character in two.
     pub fn new(text: &[u8]) -> Self {
         let len = text.len().min(N);

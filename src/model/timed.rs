@@ -44,7 +44,11 @@ pub struct Timed {
 
 impl Timed {
     pub fn new(ticks: Ticks, mark: i64, clock: &impl Clock) -> Self {
-        let Ticks { layout, first_tick, node } = ticks;
+        let Ticks {
+            layout,
+            first_tick,
+            node,
+        } = ticks;
         let (wall, steady) = (clock.wall_ms(), clock.steady_ms());
         let first_ms = layout.time_of(first_tick);
         let lead = first_ms.saturating_sub(wall);
@@ -56,7 +60,11 @@ impl Timed {
             fence: mark >> layout.time.shift,
             paced_ms: first_ms.max(wall),
             paced_at: steady,
-            hold_until: if lead <= longest_hold(&layout) { steady + lead } else { steady },
+            hold_until: if lead <= longest_hold(&layout) {
+                steady + lead
+            } else {
+                steady
+            },
         }
     }
 
@@ -125,7 +133,11 @@ impl Timed {
 
         let cursor_ms = self.layout.time_of(self.tick());
         let elapsed = (steady - self.paced_at).max(0);
-        self.paced_ms = self.paced_ms.saturating_add(elapsed).min(cursor_ms).max(wall);
+        self.paced_ms = self
+            .paced_ms
+            .saturating_add(elapsed)
+            .min(cursor_ms)
+            .max(wall);
         self.paced_at = steady;
         let excess = cursor_ms - self.paced_ms - max_lead_ms;
         if excess > 0 {
@@ -133,7 +145,11 @@ impl Timed {
         }
 
         let count = most.min(self.left_in_tick());
-        let taken = Range { first: self.lowest(), increment: 1 << self.layout.counter.shift, count };
+        let taken = Range {
+            first: self.lowest(),
+            increment: 1 << self.layout.counter.shift,
+            count,
+        };
         self.cursor += count;
         Ok(taken)
     }

@@ -1,0 +1,6 @@
+-- Last, so that it does not fire while the extension is being created.
+
+CREATE EVENT TRIGGER segseq_keep_triggers_firing ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+EXECUTE FUNCTION segseq_keep_triggers_firing();
+ALTER EVENT TRIGGER segseq_keep_triggers_firing ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER segseq_keep_triggers_firing IS 'segseq: has the checking triggers go on firing for replicated and restored rows';

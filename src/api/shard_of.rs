@@ -1,0 +1,55 @@
+//! `seg_shard_of`.
+
+use super::named;
+use crate::catalog::epoch;
+use crate::error::{Error, Result};
+use crate::model::layout::Field;
+use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::roles::Privilege;
+use std::cell::Cell;
+
+sql_function!(seg_shard_of = shard_of);
+
+/// How the IDs of a sequence carry their shard.
+#[derive(Clone, Copy)]
+struct Routing {
+    /// Lower IDs were adopted, and carry nothing.
+    from: i64,
+    shards: i64,
+    bits: Option<Field>,
+}
+
+fn shard_of(call: Call) -> Result<Reply> {
+    let known = call.state(|| Cell::new(None::<(u64, Routing)>));
+    let routing = match known.get() {
+        Some((seen_in, routing)) if seen_in == epoch::current() => routing,
+        _ => {
+            let epoch = epoch::current();
+            let (config, name) = named(call, Privilege::Select)?;
+            let row = config.require(&name)?.row;
+            let bits = row
+                .settings
+                .parsed_layout()
+                .ok()
+                .flatten()
+                .map(|layout| layout.shard)
+                .filter(|bits| bits.exists());
+            if !row.settings.routable && bits.is_none() {
+                return Err(Error::NotRoutable(name));
+            }
+            let routing = Routing {
+                from: row.first_value.unwrap_or(row.mark),
+                shards: row.settings.table_total.max(1),
+                bits,
+            };
+            // The first refill, which fixes where adopted IDs end, is not announced.
+            known.set((row.is_drawn() && call.is_constant(0)).then_some((epoch, routing)));
+            routing
+        }
+    };
+    let shard = |id| routing.bits.map_or(id % routing.shards, |bits| bits.of(id));
+    Ok(call
+        .bigint(1)
+        .filter(|&id| id >= routing.from)
+        .map_or(Reply::NULL, |id| shard(id).into()))
+}

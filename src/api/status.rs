@@ -1,0 +1,126 @@
+//! What is in memory, for the views and checks.
+
+use crate::catalog::{Config, blocker, node, rights};
+use crate::error::{Error, Result};
+use crate::model::pool::{Failure, Pool};
+use crate::model::row::Row;
+use crate::model::text::Text;
+use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::clock::SystemClock;
+use crate::pg::process;
+use crate::pg::roles::Privilege;
+use crate::pg::value::Value;
+use crate::refill::private;
+use crate::shmem::Shared;
+use std::collections::HashMap;
+
+sql_function!(segseq_pools = pools);
+sql_function!(segseq_segments = segments);
+sql_function!(segseq_workers = workers);
+sql_function!(segseq_node_id = node_id);
+sql_function!(segseq_shared_memory_size = shared_memory_size);
+
+fn readable() -> Result<(Config, Shared)> {
+    let config = Config::get()?;
+    rights::require(config, Privilege::Select, None)?;
+    Ok((config, Shared::get()?))
+}
+
+/// A copy of a row's pool. Of one made for an earlier state of the row, only the statistics count.
+fn pool_of(config: Config, shared: Shared, row: &Row) -> Option<Pool> {
+    let key = config.key(row);
+    let (stamp, mut pool) = match private::find(key) {
+        Some(private) => (private.stamp(), private.with(|pool| *pool)),
+        None => shared
+            .find_pool(key)
+            .and_then(|pool| Some((pool.terms.stamp, pool.with(|pool| *pool)?)))?,
+    };
+    if stamp != row.stamp() {
+        pool.reset(row.mark, row.settings.step_limits());
+    }
+    Some(pool)
+}
+
+fn describe(shared: Shared, row: &Row, failure: Failure) -> Option<Text> {
+    let name = row.settings.name.clone();
+    let text = match failure {
+        Failure::Exhausted => Error::Exhausted {
+            name,
+            max_value: row.settings.max_value,
+            is_timed: false,
+        }
+        .to_string(),
+        Failure::Locked => "its row or the table was locked".into(),
+        Failure::Error(note) => match shared.header().notes.lock().read(note) {
+            Some(report) if !report.detail.is_empty() => {
+                format!("{}: {}", report.message, report.detail)
+            }
+            Some(report) => report.message,
+            None => "the refill failed; the server's log says why".into(),
+        },
+    };
+    Some(Text::unspell(&text))
+}
+
+fn pools(call: Call) -> Result<Reply> {
+    let (config, shared) = readable()?;
+    Ok(call.reply_rows(config.rows().into_iter().filter_map(|row| {
+        let pool = pool_of(config, shared, &row)?;
+        let stats = pool.stats;
+        let blocking_pid = (pool.failure == Some(Failure::Locked))
+            .then(|| blocker::pid(config, &row))
+            .flatten();
+        Some(vec![
+            row.settings.name.clone().into(),
+            pool.next_value()
+                .unwrap_or(pool.least_mark().max(row.mark))
+                .into(),
+            pool.held().into(),
+            pool.step().into(),
+            Value::Float(stats.rate(&SystemClock)),
+            stats.draws.into(),
+            stats.refills.into(),
+            stats.waits.into(),
+            if stats.refills == 0 {
+                Value::Null
+            } else {
+                Value::timestamp(stats.last_refill_wall_ms)
+            },
+            pool.failure
+                .and_then(|failure| describe(shared, &row, failure))
+                .into(),
+            blocking_pid.map(i64::from).into(),
+        ])
+    })))
+}
+
+fn segments(call: Call) -> Result<Reply> {
+    let (config, shared) = readable()?;
+    let names: HashMap<_, _> = config
+        .rows()
+        .into_iter()
+        .map(|row| (config.key(&row), row.settings.name))
+        .collect();
+    Ok(call.reply_rows(shared.sight_segments().filter_map(|seen| {
+        Some(vec![
+            i64::from(seen.pid).into(),
+            names.get(&seen.key)?.clone().into(),
+            seen.next.into(),
+            seen.end.into(),
+        ])
+    })))
+}
+
+fn workers(call: Call) -> Result<Reply> {
+    let running = Shared::get()?.header().roster.lock().size() as i64;
+    Ok(call.reply_row(&[running.into(), process::has_free_slot().into()]))
+}
+
+fn node_id(call: Call) -> Result<Reply> {
+    node::forget();
+    Ok(call.reply(node::configured()))
+}
+
+fn shared_memory_size(_: Call) -> Result<Reply> {
+    Ok((Shared::get()?.size() as i64).into())
+}

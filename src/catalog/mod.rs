@@ -1,0 +1,130 @@
+//! `increment_config`: finding it, reading and writing its rows, and knowing when they change.
+
+pub mod blocker;
+pub mod codec;
+pub mod epoch;
+pub mod node;
+pub mod rights;
+pub mod write;
+
+use crate::error::{Error, Holder, Result};
+use crate::model::directory::Key;
+use crate::model::row::Row;
+use crate::model::text::Text;
+use crate::pg::table::Table;
+use crate::pg::tuple::Tuple;
+use crate::pg::value::Value;
+use crate::pg::{Oid, locks, names, session};
+use crate::settings::REFILL_TIMEOUT;
+use pgrx::pg_sys::ExtensionRelationId;
+use std::ffi::CStr;
+
+/// This database's `increment_config`.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Config {
+    pub table: Oid,
+    pub schema: Oid,
+}
+
+/// A row as it is now, and not as the caller's snapshot has it.
+pub struct Stored {
+    pub row: Row,
+    /// Whether this transaction wrote it, so that no worker can see or lock it.
+    pub is_own: bool,
+}
+
+impl Config {
+    /// `None` where the extension is not installed.
+    pub fn find() -> Option<Self> {
+        epoch::config(|| {
+            let name = Text::from(&b"segseq"[..]).into();
+            let schema = Table::open(ExtensionRelationId)?
+                .find(c"extname", &name, |row| row.get(c"extnamespace").oid())??;
+            Some(Self {
+                table: names::relation(schema, c"increment_config")?,
+                schema,
+            })
+        })
+    }
+
+    pub fn get() -> Result<Self> {
+        Self::find().ok_or(Error::MissingTable)
+    }
+
+    /// One of the extension's objects, named for SQL.
+    pub fn qualified(self, object: &str) -> String {
+        format!(
+            "{}.{object}",
+            names::quoted(&names::schema_name(self.schema))
+        )
+    }
+
+    pub fn key(self, row: &Row) -> Key {
+        Key {
+            database: session::database().to_u32(),
+            table: self.table.to_u32(),
+            id: row.id.unwrap_or_default() as i32,
+        }
+    }
+
+    /// Opens the table on behalf of a sequence, waiting no longer than for a refill.
+    fn open(self, name: &Text) -> Option<Table> {
+        let timed_out = || Error::TableLocked(name.clone(), Holder::Unknown).into();
+        locks::within(REFILL_TIMEOUT.get().into(), timed_out, || {
+            Table::open(self.table)
+        })
+    }
+
+    fn read(self, name: &Text, column: &CStr, value: Value) -> Option<Stored> {
+        let read = |tuple: Tuple| Stored {
+            row: codec::decode_stored(tuple),
+            is_own: tuple.is_own(),
+        };
+        self.open(name)?.find(column, &value, read)
+    }
+
+    pub fn by_name(self, name: &Text) -> Option<Stored> {
+        self.read(name, c"table_name", name.clone().into())
+    }
+
+    /// `name` is for errors only.
+    pub fn by_id(self, id: i64, name: &Text) -> Option<Stored> {
+        self.read(name, c"id", id.into())
+    }
+
+    pub fn rows(self) -> Vec<Row> {
+        Table::open(self.table).map_or_else(Vec::new, |table| table.all(codec::decode_stored))
+    }
+
+    /// The row of a sequence that must exist.
+    pub fn require(self, name: &Text) -> Result<Stored> {
+        self.by_name(name).ok_or_else(|| {
+            if node::citus_group().is_some_and(|group| group != 0) {
+                return Error::NotDistributed(name.clone());
+            }
+            let wanted = skeleton(name);
+            let names = self
+                .open(name)
+                .map(|table| table.all(|row| row.get(c"table_name").text()));
+            let near = names
+                .into_iter()
+                .flatten()
+                .flatten()
+                .find(|other| other != name && skeleton(other) == wanted);
+            Error::Missing {
+                name: name.clone(),
+                near,
+            }
+        })
+    }
+}
+
+/// A name without what people get wrong: case, spaces and a trailing underscore.
+fn skeleton(name: &Text) -> Vec<u8> {
+    let mut bytes = name.0.to_ascii_lowercase();
+    bytes.retain(|byte| !byte.is_ascii_whitespace());
+    while bytes.last() == Some(&b'_') {
+        bytes.pop();
+    }
+    bytes
+}

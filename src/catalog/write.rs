@@ -1,0 +1,156 @@
+//! The extension's own updates of a row. The trigger knows them by a flag that SQL cannot set.
+
+use super::{Config, codec};
+use crate::error::{Error, Result};
+use crate::model::row::Row;
+use crate::pg::local::Local;
+use crate::pg::spi::{self, Argument};
+use crate::pg::{roles, xact};
+use std::cell::RefCell;
+
+/// Why a row is being updated, where a user's `UPDATE` would be treated otherwise.
+#[derive(Clone)]
+pub enum Purpose {
+    /// Only the mark moves, and values in memory stay good.
+    Refill,
+    /// The mark may fall.
+    Restart,
+    /// The stripes may change.
+    Restripe,
+    /// This row has arrived under the same name.
+    Merge(Box<Row>),
+}
+
+static PURPOSE: Local<RefCell<Option<(i64, Purpose)>>> = Local::new(RefCell::new(None));
+
+/// The purpose of the update that is now reaching a row. It is told only once.
+pub fn take_purpose(id: Option<i64>) -> Option<Purpose> {
+    PURPOSE
+        .borrow_mut()
+        .take_if(|(row, _)| Some(*row) == id)
+        .map(|(_, purpose)| purpose)
+}
+
+/// Runs `UPDATE … SET assignments`, in which `$1` is the id, and returns the new mark.
+fn update(
+    config: Config,
+    row: &Row,
+    purpose: Purpose,
+    assignments: &str,
+    values: Vec<Argument>,
+) -> Result<i64> {
+    struct Clear;
+    impl Drop for Clear {
+        fn drop(&mut self) {
+            PURPOSE.take();
+        }
+    }
+    let table = config.qualified("increment_config");
+    let sql = format!(
+        "UPDATE ONLY {table} SET {assignments} WHERE id OPERATOR(pg_catalog.=) $1 RETURNING start_value"
+    );
+    let arguments: Vec<_> = [Argument::bigint(row.id)]
+        .into_iter()
+        .chain(values)
+        .collect();
+    PURPOSE.replace(row.id.map(|id| (id, purpose)));
+    let _clear = Clear;
+    spi::run(&sql, &arguments, |row| row.get(c"start_value").int())
+        .pop()
+        .flatten()
+        .ok_or_else(|| not_written(row))
+}
+
+fn not_written(row: &Row) -> Error {
+    let reason = "Its row has been deleted, or a trigger or policy on increment_config has suppressed the update.";
+    Error::Refused {
+        name: row.settings.name.clone(),
+        action: "update",
+        reason: reason.into(),
+    }
+}
+
+/// With all rights, so no trigger that a user has added may fire.
+fn as_refiller<R>(body: impl FnOnce() -> R) -> R {
+    roles::as_superuser(|| xact::as_replica(body))
+}
+
+/// Locks a row for a refill and reads it. `None` if it is gone, or locked already.
+pub fn lock(config: Config, id: i64) -> Option<Row> {
+    let table = config.qualified("increment_config");
+    let sql = format!(
+        "SELECT * FROM ONLY {table} WHERE id OPERATOR(pg_catalog.=) $1 FOR NO KEY UPDATE SKIP LOCKED"
+    );
+    as_refiller(|| spi::run(&sql, &[Argument::bigint(id)], codec::decode_stored)).pop()
+}
+
+/// Sets the mark of a row that this transaction holds. `first` is where a refill that grants values began.
+pub fn set_mark(config: Config, row: &Row, mark: i64, first: Option<i64>) -> Result<()> {
+    let assignments = "start_value = $2, first_value = COALESCE(first_value, $3), gmt_modified = pg_catalog.clock_timestamp()";
+    let values = vec![Argument::bigint(mark), Argument::bigint(first)];
+    let written = as_refiller(|| update(config, row, Purpose::Refill, assignments, values))?;
+    if written == mark {
+        Ok(())
+    } else {
+        Err(not_written(row))
+    }
+}
+
+pub fn restart(config: Config, row: &Row, mark: i64) -> Result<i64> {
+    update(
+        config,
+        row,
+        Purpose::Restart,
+        "start_value = $2",
+        vec![Argument::bigint(mark)],
+    )
+}
+
+pub fn restripe(
+    config: Config,
+    row: &Row,
+    nodes: i64,
+    start: i64,
+    citus_groups: Option<Vec<i64>>,
+) -> Result<i64> {
+    let values = vec![
+        Argument::bigint(nodes),
+        Argument::bigint(start),
+        Argument::integers(citus_groups),
+    ];
+    update(
+        config,
+        row,
+        Purpose::Restripe,
+        "node_total = $2, start_value = $3, citus_groups = $4",
+        values,
+    )
+}
+
+pub fn merge(config: Config, local: &Row, arriving: Row) -> Result<i64> {
+    // The statement does it all by itself, for a restore that has disabled the update's trigger.
+    let mut assignments =
+        "start_value = GREATEST(start_value, $2), first_value = LEAST(first_value, $3)".to_owned();
+    let mut values = vec![
+        Argument::bigint(arriving.mark),
+        Argument::bigint(arriving.first_value),
+    ];
+    for (column, value) in codec::settings(arriving.settings.clone())
+        .into_iter()
+        .chain([(c"version", arriving.version.into())])
+    {
+        let argument = Argument::of(value);
+        let source = argument
+            .as_ref()
+            .map_or("NULL".into(), |_| format!("${}", values.len() + 2));
+        assignments += &format!(", {} = {source}", column.to_string_lossy());
+        values.extend(argument);
+    }
+    update(
+        config,
+        local,
+        Purpose::Merge(Box::new(arriving)),
+        &assignments,
+        values,
+    )
+}

@@ -1,0 +1,132 @@
+//! A backend's hold on a segment.
+//!
+//! A segment lasts for one top-level statement at most, or a later statement could draw below
+//! one that finished before it began. What is left goes back to the pool when it ends.
+
+use crate::model::range::Range;
+use crate::pg::local::Local;
+use crate::pg::session::{self, Position};
+use crate::pg::{clock, hooks};
+use crate::refill::sequence::Sequence;
+use crate::shmem::pools::PoolRef;
+use crate::shmem::segments::Segment;
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Acquire;
+
+/// The terms of the segment in hand, laid out for the hot path.
+#[derive(Clone, Copy)]
+struct Held {
+    segment: &'static Segment,
+    increment: i64,
+    pool_generation: &'static AtomicU64,
+    generation: u64,
+    position: Position,
+    /// The coarse time at which time-based values were taken. They expire when it moves.
+    taken_at: Option<i64>,
+    shards: u64,
+    shard_factor: i64,
+}
+
+pub(super) struct Lease {
+    left: Cell<i64>,
+    held: Cell<Option<Held>>,
+    pool: Cell<Option<PoolRef>>,
+    is_listed: Cell<bool>,
+}
+
+/// The leases that may hold a segment.
+static OPEN: Local<RefCell<Vec<&'static Lease>>> = Local::new(RefCell::new(Vec::new()));
+/// The portals whose end will end all segments.
+static WATCHED: Local<RefCell<Vec<usize>>> = Local::new(RefCell::new(Vec::new()));
+
+pub fn end_all() {
+    while let Some(lease) = OPEN.borrow_mut().pop() {
+        lease.is_listed.set(false);
+        lease.end();
+    }
+}
+
+/// A call site of PL/pgSQL outlives its statement, and a new portal may get an old one's address.
+pub(super) fn end_with_portal(portal: usize) {
+    if !WATCHED.borrow().contains(&portal) {
+        hooks::on_portal_end(|| {
+            WATCHED.borrow_mut().clear();
+            end_all();
+        });
+        WATCHED.borrow_mut().push(portal);
+    }
+}
+
+impl Lease {
+    pub fn new() -> Self {
+        Self {
+            left: Cell::new(0),
+            held: Cell::new(None),
+            pool: Cell::new(None),
+            is_listed: Cell::new(false),
+        }
+    }
+
+    /// The next value, if there is one and all is as it was. It cannot fail or panic.
+    #[inline(always)]
+    pub fn draw(&self, shard: Option<i64>) -> Option<i64> {
+        let (left, held) = (self.left.get(), self.held.get()?);
+        let is_good = left > 0
+            && shard.map_or(held.shard_factor == 0, |shard| {
+                shard.cast_unsigned() < held.shards
+            })
+            && held.position == session::position()
+            && held.generation == held.pool_generation.load(Acquire)
+            && held.taken_at.is_none_or(|at| at == clock::coarse_ms());
+        is_good.then(|| {
+            self.left.set(left - 1);
+            held.segment
+                .take(held.increment)
+                .wrapping_add(shard.unwrap_or(0).wrapping_mul(held.shard_factor))
+        })
+    }
+
+    /// Holds what is left of a range that `pool` lent in `generation`.
+    pub fn begin(&'static self, sequence: &Sequence, pool: PoolRef, rest: Range, generation: u64) {
+        let Some(segment) = pool.shared().claim_segment(pool.terms.key.id) else {
+            pool.with(|pool| pool.give_back(generation, rest));
+            return;
+        };
+        segment.fill(pool.terms.key, rest);
+        self.left.set(rest.count);
+        self.pool.set(Some(pool));
+        self.held.set(Some(Held {
+            segment,
+            increment: rest.increment,
+            pool_generation: pool.generation(),
+            generation,
+            position: session::position(),
+            taken_at: sequence.layout.map(|_| clock::coarse_ms()),
+            shards: sequence.settings().table_total.max(1).cast_unsigned(),
+            shard_factor: sequence.shard_factor(),
+        }));
+        if !self.is_listed.replace(true) {
+            OPEN.borrow_mut().push(self);
+        }
+    }
+
+    /// Whether a value that is still to be drawn from the segment may be `value` or below it.
+    pub fn reaches_down_to(&self, value: i64) -> bool {
+        self.held
+            .get()
+            .is_some_and(|held| held.segment.next() <= value)
+    }
+
+    pub fn end(&self) {
+        if let (Some(held), Some(pool)) = (self.held.take(), self.pool.take()) {
+            let rest = Range {
+                first: held.segment.next(),
+                increment: held.increment,
+                count: self.left.take(),
+            };
+            held.segment.release();
+            pool.with(|pool| pool.give_back(held.generation, rest));
+        }
+    }
+}

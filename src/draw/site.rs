@@ -1,0 +1,122 @@
+//! One call that draws, in one statement.
+
+use super::handle::Handle;
+use super::{explicit, segment};
+use crate::catalog::{epoch, rights};
+use crate::error::Result;
+use crate::model::step;
+use crate::pg::call::Call;
+use crate::pg::session::{self, Position};
+use crate::refill::obtain::Waiter;
+use crate::refill::requests;
+use crate::refill::sequence::{Home, Sequence};
+use std::cell::Cell;
+
+/// Keep it in [`Call::state`], alone or inside other state.
+#[derive(Default)]
+pub struct Site {
+    handle: Cell<Option<&'static Handle>>,
+    /// Whether the name is the same in every call, and need not be compared.
+    has_one_name: bool,
+    /// The statement that it last drew in, and how many values.
+    statement: Cell<(Position, i64)>,
+    drawn: Cell<i64>,
+    ends_segments: Cell<bool>,
+}
+
+impl Handle {
+    #[inline(always)]
+    fn draw_from_segment(&self, shard: Option<i64>) -> Option<i64> {
+        let may_draw = self.user.get() == session::user()
+            && self.epoch.get() == epoch::current()
+            && !session::is_read_only();
+        let value = may_draw.then(|| self.lease.draw(shard))??;
+        self.last.set(value);
+        Some(value)
+    }
+}
+
+impl Site {
+    pub fn new(has_one_name: bool) -> Self {
+        Self {
+            has_one_name,
+            ..Self::default()
+        }
+    }
+
+    /// A value from the segment in hand. It cannot fail or panic, and needs no guard.
+    #[inline(always)]
+    pub fn draw_quickly<'a>(
+        &self,
+        name: impl FnOnce() -> Option<&'a [u8]>,
+        shard: Option<i64>,
+    ) -> Option<i64> {
+        let handle = self.handle.get()?;
+        (self.has_one_name || name()? == handle.name.0).then(|| handle.draw_from_segment(shard))?
+    }
+
+    fn bind(&self, name: &[u8]) -> Result<&'static Handle> {
+        if let Some(handle) = self.handle.get().filter(|handle| handle.name.0 == name) {
+            return Ok(handle);
+        }
+        let handle = Handle::named(name)?;
+        self.handle.set(Some(handle));
+        Ok(handle)
+    }
+
+    /// The next value. `call` is the one whose state this is.
+    pub fn draw(&self, call: Call, name: &[u8], shard: Option<i64>) -> Result<i64> {
+        rights::require_writable("seg_nextval")?;
+        let handle = self.bind(name)?;
+        if let Some(value) = handle.draw_from_segment(shard) {
+            return Ok(value);
+        }
+        handle.lease.end();
+
+        let position = session::position();
+        let statement = (position, session::statement_start());
+        if self.statement.replace(statement) != statement {
+            self.drawn.set(0);
+        }
+        // Nothing would tell the end of a statement that has no portal.
+        let wanted = if position.portal == 0 {
+            1
+        } else {
+            step::segment(self.drawn.get(), i64::MAX)
+        };
+        let size = |sequence: &Sequence| match sequence.home {
+            Home::Shared(_) => wanted.min(sequence.settings().cache),
+            Home::Private(_) => 1,
+        };
+        let find = |is_stale| {
+            let sequence = handle.sequence(is_stale)?;
+            sequence.check_shard(shard).map(|()| sequence)
+        };
+        let (sequence, (mut range, generation)) =
+            Waiter::new().obtain(find, |sequence, pool, waited| {
+                if handle.pending_floor.get() > 0 {
+                    pool.advance(handle.pending_floor.get());
+                }
+                requests::take(pool, (1, size(sequence)), size(sequence) > 1, waited, 0)
+            })?;
+
+        self.drawn.set(self.drawn.get().saturating_add(range.count));
+        let value = range.split_off_front(1).first + shard.unwrap_or(0) * sequence.shard_factor();
+        if let (Home::Shared(pool), 2..) = (&sequence.home, size(&sequence)) {
+            handle.lease.begin(&sequence, *pool, range, generation);
+            segment::end_with_portal(position.portal);
+            if !self.ends_segments.replace(true) {
+                call.on_site_end(segment::end_all);
+            }
+        }
+        handle.last.set(value);
+        Ok(value)
+    }
+
+    /// Has every later value of this database lie above `value`, which a row is about to store.
+    #[expect(dead_code)]
+    pub fn skip_past(&self, name: &[u8], value: i64) -> Result<()> {
+        rights::require_writable("seg_setval")?;
+        explicit::skip_past(self.bind(name)?, value)
+    }
+}

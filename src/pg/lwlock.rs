@@ -1,0 +1,118 @@
+//! A mutex and a condition variable for shared memory.
+
+use super::latch::WaitEvent;
+use pgrx::pg_sys;
+use std::cell::UnsafeCell;
+use std::ffi::c_int;
+use std::ops::{Deref, DerefMut};
+
+// Declared here because pgrx guards each of its calls with a `sigsetjmp`. These two fail only
+// if a backend holds hundreds of locks, or releases one that it does not hold.
+unsafe extern "C-unwind" {
+    fn LWLockAcquire(lock: *mut pg_sys::LWLock, mode: pg_sys::LWLockMode::Type) -> bool;
+    fn LWLockRelease(lock: *mut pg_sys::LWLock);
+}
+
+/// Names the locks in `pg_stat_activity`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Tranche(c_int);
+
+impl Tranche {
+    pub fn allocate() -> Self {
+        // SAFETY: takes the next number of a shared counter.
+        Self(unsafe { pg_sys::LWLockNewTrancheId() })
+    }
+
+    /// Each process must do this once.
+    pub fn register(self) {
+        // SAFETY: the name is static.
+        unsafe { pg_sys::LWLockRegisterTranche(self.0, c"segseq".as_ptr()) }
+    }
+}
+
+/// A value behind an LWLock. Interrupts are held off while it is locked, so a backend that is
+/// terminated leaves no step half done. Do nothing under it that can fail or wait.
+#[repr(C)]
+pub struct Locked<T> {
+    lock: UnsafeCell<pg_sys::LWLock>,
+    value: UnsafeCell<T>,
+}
+
+pub struct Guard<'a, T>(&'a Locked<T>);
+
+impl<T> Locked<T> {
+    pub fn new(tranche: Tranche, value: T) -> Self {
+        let mut lock = pg_sys::LWLock::default();
+        // SAFETY: a lock that nobody has used holds no address, and may be moved.
+        unsafe { pg_sys::LWLockInitialize(&mut lock, tranche.0) };
+        Self {
+            lock: lock.into(),
+            value: value.into(),
+        }
+    }
+
+    #[inline]
+    pub fn lock(&self) -> Guard<'_, T> {
+        // SAFETY: the lock is initialised.
+        unsafe { LWLockAcquire(self.lock.get(), pg_sys::LWLockMode::LW_EXCLUSIVE) };
+        Guard(self)
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: the lock is held.
+        unsafe { &*self.0.value.get() }
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the lock is held exclusively.
+        unsafe { &mut *self.0.value.get() }
+    }
+}
+
+impl<T> Drop for Guard<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        // An error has reset the count of held-off interrupts, and the abort releases the lock.
+        if !std::thread::panicking() {
+            // SAFETY: the lock is held.
+            unsafe { LWLockRelease(self.0.lock.get()) };
+        }
+    }
+}
+
+#[repr(C)]
+pub struct Condition(UnsafeCell<pg_sys::ConditionVariable>);
+
+impl Condition {
+    pub fn new() -> Self {
+        let mut condition = pg_sys::ConditionVariable::default();
+        // SAFETY: a condition variable that nobody waits on may be moved.
+        unsafe { pg_sys::ConditionVariableInit(&mut condition) };
+        Self(condition.into())
+    }
+
+    pub fn wake_all(&self) {
+        // SAFETY: it is initialised.
+        unsafe { pg_sys::ConditionVariableBroadcast(self.0.get()) }
+    }
+
+    /// Sleeps until woken, or for `limit_ms`, unless `is_ready`. It can be cancelled.
+    pub fn wait(&self, limit_ms: i64, event: WaitEvent, is_ready: impl FnOnce() -> bool) {
+        // SAFETY: it is initialised. After an error, the abort ends the sleep.
+        unsafe {
+            // Join the waiters first, or a wake-up between the test and the sleep is lost.
+            pg_sys::ConditionVariablePrepareToSleep(self.0.get());
+            if !is_ready() {
+                pg_sys::ConditionVariableTimedSleep(self.0.get(), limit_ms.max(1), event.number());
+            }
+            pg_sys::ConditionVariableCancelSleep();
+        }
+    }
+}

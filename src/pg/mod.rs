@@ -1,0 +1,31 @@
+//! Safe wrappers over PostgreSQL's C interface.
+//!
+//! A PostgreSQL error unwinds through these as a panic. The abort that follows releases locks,
+//! relations and snapshots, so the guards here let go only on the normal path.
+
+pub mod call;
+pub mod clock;
+pub mod dsm;
+pub mod foreign;
+pub mod guc;
+pub mod hooks;
+pub mod latch;
+pub mod libpq;
+pub mod local;
+pub mod locks;
+pub mod lwlock;
+pub mod names;
+pub mod planner;
+pub mod process;
+pub mod report;
+pub mod roles;
+pub mod session;
+pub mod spi;
+pub mod table;
+pub mod trigger;
+pub mod tuple;
+pub mod value;
+mod version;
+pub mod xact;
+
+pub use pgrx::pg_sys::Oid;

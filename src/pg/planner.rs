@@ -1,0 +1,103 @@
+//! Rewriting a call, for a planner support function.
+
+use super::call::{Call, Reply};
+use super::{session, version};
+use pgrx::pg_sys::{self, Datum, Oid};
+use std::ptr::null_mut;
+
+pub const NEXTVAL: Oid = Oid::from_u32(pg_sys::F_NEXTVAL);
+
+/// A call that is being simplified outside any query, as a default is for `COPY`.
+pub struct LoneCall<'a>(&'a pg_sys::FuncExpr);
+
+impl<'a> Call<'a> {
+    pub fn lone_call(self) -> Option<LoneCall<'a>> {
+        let request = self.datum(0)?.cast_mut_ptr::<pg_sys::Node>();
+        // SAFETY: a support function is passed a node, which is cast by its tag.
+        unsafe {
+            let request = pgrx::is_a(request, pg_sys::NodeTag::T_SupportRequestSimplify)
+                .then(|| &*request.cast::<pg_sys::SupportRequestSimplify>())?;
+            request.root.is_null().then(|| LoneCall(&*request.fcall))
+        }
+    }
+}
+
+impl Reply {
+    /// A support function's answer that it has nothing to say.
+    pub fn unsupported() -> Self {
+        Self(Some(0.into()))
+    }
+}
+
+pub fn may_execute(function: Oid) -> bool {
+    version::may_execute(function, session::user())
+}
+
+impl LoneCall<'_> {
+    pub fn function(&self) -> Oid {
+        self.0.funcid
+    }
+
+    pub fn schema(&self) -> Oid {
+        // SAFETY: a catalog lookup.
+        unsafe { pg_sys::get_func_namespace(self.0.funcid) }
+    }
+
+    /// The function's argument types, and `internal` after them.
+    pub fn twin_signature(&self) -> Vec<Oid> {
+        let (mut kinds, mut count) = (null_mut(), 0);
+        // SAFETY: the catalog gives `count` argument types.
+        let kinds = unsafe {
+            pg_sys::get_func_signature(self.0.funcid, &mut kinds, &mut count);
+            std::slice::from_raw_parts(kinds, count as usize)
+        };
+        [kinds, &[pg_sys::INTERNALOID]].concat()
+    }
+
+    /// `COALESCE(twin(arguments, internal), nextval(0))`.
+    pub fn coalesce_with_nextval(&self, twin: Oid) -> Reply {
+        // SAFETY: builds well-formed nodes in the planner's memory.
+        unsafe {
+            let zero = |kind, length: usize| {
+                pg_sys::makeConst(
+                    kind,
+                    -1,
+                    Oid::INVALID,
+                    length as i32,
+                    Datum::from(0),
+                    false,
+                    true,
+                )
+                .cast()
+            };
+            let call = |function, arguments| {
+                let form = pg_sys::CoercionForm::COERCE_EXPLICIT_CALL;
+                pg_sys::makeFuncExpr(
+                    function,
+                    pg_sys::INT8OID,
+                    arguments,
+                    Oid::INVALID,
+                    self.0.inputcollid,
+                    form,
+                )
+                .cast()
+            };
+            let arguments = pg_sys::lappend(
+                pg_sys::list_copy(self.0.args),
+                zero(pg_sys::INTERNALOID, size_of::<Datum>()),
+            );
+            let nextval = call(
+                NEXTVAL,
+                pg_sys::lappend(null_mut(), zero(pg_sys::REGCLASSOID, size_of::<Oid>())),
+            );
+            let node =
+                pg_sys::palloc0(size_of::<pg_sys::CoalesceExpr>()).cast::<pg_sys::CoalesceExpr>();
+            (*node).xpr.type_ = pg_sys::NodeTag::T_CoalesceExpr;
+            (*node).coalescetype = pg_sys::INT8OID;
+            (*node).args =
+                pg_sys::lappend(pg_sys::lappend(null_mut(), call(twin, arguments)), nextval);
+            (*node).location = -1;
+            Reply(Some(node.into()))
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Reading a table as it is now, whatever the caller's snapshot, rights and isolation level.
+
+use super::tuple::{Tuple, column};
+use super::value::Value;
+use super::xact;
+use pgrx::pg_sys::{self, Oid};
+use std::ffi::{CStr, c_int};
+
+const READ: c_int = pg_sys::AccessShareLock as c_int;
+
+/// An open table. Its lock ends with it.
+pub struct Table(pg_sys::Relation);
+
+#[derive(Clone, Copy)]
+enum View {
+    /// All that is committed, and all that this transaction wrote, even in its current command.
+    /// It takes no part in serializable isolation, but may miss a row that is being updated.
+    Now,
+    Snapshot,
+}
+
+impl Table {
+    /// `None` if it has been dropped.
+    pub fn open(oid: Oid) -> Option<Self> {
+        // SAFETY: any OID may be tried.
+        let relation = unsafe { pg_sys::try_table_open(oid, READ) };
+        (!relation.is_null()).then(|| Self(relation))
+    }
+
+    /// Reads the row with a value in a unique integer or text column.
+    pub fn find<R>(
+        &self,
+        name: &CStr,
+        value: &Value,
+        mut read: impl FnMut(Tuple) -> R,
+    ) -> Option<R> {
+        // Only a row that the current command has deleted stays in the snapshot and out of view.
+        for _ in 0..100 {
+            if let Some(found) = self.scan(View::Now, Some((name, value)), &mut read).pop() {
+                return Some(found);
+            }
+            self.scan(View::Snapshot, Some((name, value)), |_| ())
+                .pop()?;
+        }
+        None
+    }
+
+    pub fn all<R>(&self, read: impl FnMut(Tuple) -> R) -> Vec<R> {
+        self.scan(View::Snapshot, None, read)
+    }
+
+    fn scan<R>(
+        &self,
+        view: View,
+        filter: Option<(&CStr, &Value)>,
+        mut read: impl FnMut(Tuple) -> R,
+    ) -> Vec<R> {
+        let mut key = pg_sys::ScanKeyData::default();
+        let index = filter.and_then(|(name, value)| self.prepare_key(&mut key, name, value));
+        let mut rows = Vec::new();
+        // SAFETY: the key and the snapshot outlive the scan, and each row is read while it is current.
+        xact::in_scratch_memory(|| unsafe {
+            let snapshot = match view {
+                View::Now => &raw mut pg_sys::SnapshotSelfData,
+                View::Snapshot => {
+                    pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot((*self.0).rd_id))
+                }
+            };
+            let keys = c_int::from(filter.is_some());
+            let scan = pg_sys::systable_beginscan(
+                self.0,
+                index.unwrap_or_default(),
+                index.is_some(),
+                snapshot,
+                keys,
+                &mut key,
+            );
+            while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
+                rows.push(read(Tuple::new(tuple, (*self.0).rd_att)));
+            }
+            pg_sys::systable_endscan(scan);
+            if matches!(view, View::Snapshot) {
+                pg_sys::UnregisterSnapshot(snapshot);
+            }
+        });
+        rows
+    }
+
+    /// Sets `key` to test a column for equality, and returns an index that can do so.
+    fn prepare_key(
+        &self,
+        key: &mut pg_sys::ScanKeyData,
+        name: &CStr,
+        value: &Value,
+    ) -> Option<Oid> {
+        // SAFETY: the table is open, and the comparison suits the column's type.
+        unsafe {
+            let (number, kind) = column((*self.0).rd_att, name);
+            let (equal, kind) = match kind {
+                pg_sys::INT4OID => (pg_sys::F_INT4EQ, kind),
+                pg_sys::NAMEOID => (pg_sys::F_NAMEEQTEXT, pg_sys::TEXTOID),
+                _ => (pg_sys::F_TEXTEQ, kind),
+            };
+            let datum = value.to_datum(kind).expect("a key is not null");
+            let strategy = pg_sys::BTEqualStrategyNumber as u16;
+            pg_sys::ScanKeyInit(key, number as i16, strategy, Oid::from_u32(equal), datum);
+            if equal == pg_sys::F_NAMEEQTEXT {
+                return None;
+            }
+            let (index, collation) = self.unique_index(number)?;
+            key.sk_collation = collation;
+            Some(index)
+        }
+    }
+
+    /// A plain unique index on one column, and its collation.
+    fn unique_index(&self, number: c_int) -> Option<(Oid, Oid)> {
+        // SAFETY: the list holds OIDs, and each index is read while it is open.
+        unsafe {
+            let list = pg_sys::RelationGetIndexList(self.0).as_mut()?;
+            let found = (0..list.length as usize).find_map(|i| {
+                let oid = (*list.elements.add(i)).oid_value;
+                let index = pg_sys::index_open(oid, READ);
+                let form = &*(*index).rd_index;
+                let fits = form.indisunique
+                    && form.indisvalid
+                    && c_int::from(*form.indkey.values.as_ptr()) == number
+                    && pg_sys::RelationGetIndexPredicate(index).is_null();
+                let collation = *(*index).rd_indcollation;
+                pg_sys::index_close(index, READ);
+                fits.then_some((oid, collation))
+            });
+            pg_sys::list_free(list);
+            found
+        }
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            // SAFETY: it was opened with this lock.
+            unsafe { pg_sys::table_close(self.0, READ) };
+        }
+    }
+}

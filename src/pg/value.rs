@@ -1,0 +1,243 @@
+//! SQL values, to and from datums.
+
+use super::report::Report;
+use crate::model::text::Text;
+use pgrx::pg_sys::{self, Datum, Oid};
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr::null_mut;
+
+/// Microseconds from 1970 to 2000, where PostgreSQL's timestamps begin.
+const EPOCH_US: i64 = 946_684_800_000_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    /// Any integer, an OID, or a timestamp in PostgreSQL's microseconds.
+    Int(i64),
+    Float(f64),
+    Text(Text),
+    Array(Vec<Value>),
+}
+
+impl Value {
+    pub fn timestamp(unix_ms: i64) -> Self {
+        Self::Int(unix_ms * 1000 - EPOCH_US)
+    }
+
+    pub fn int(self) -> Option<i64> {
+        if let Self::Int(int) = self {
+            Some(int)
+        } else {
+            None
+        }
+    }
+
+    pub fn oid(self) -> Option<Oid> {
+        self.int()
+            .and_then(|int| u32::try_from(int).ok())
+            .map(Oid::from_u32)
+    }
+
+    pub fn bool(self) -> Option<bool> {
+        if let Self::Bool(bool) = self {
+            Some(bool)
+        } else {
+            None
+        }
+    }
+
+    pub fn text(self) -> Option<Text> {
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
+    }
+
+    pub fn array(self) -> Option<Vec<Self>> {
+        if let Self::Array(items) = self {
+            Some(items)
+        } else {
+            None
+        }
+    }
+
+    /// # Safety
+    /// `datum` must be a value of type `kind`.
+    pub(super) unsafe fn from_datum(kind: Oid, datum: Option<Datum>) -> Self {
+        let Some(datum) = datum else {
+            return Self::Null;
+        };
+        let bits = datum.value();
+        // SAFETY: each arm reads the datum as the type that it has.
+        unsafe {
+            match kind {
+                pg_sys::BOOLOID => Self::Bool(bits as u8 != 0),
+                pg_sys::INT2OID => Self::Int((bits as i16).into()),
+                pg_sys::INT4OID => Self::Int((bits as i32).into()),
+                pg_sys::OIDOID => Self::Int((bits as u32).into()),
+                pg_sys::INT8OID | pg_sys::TIMESTAMPTZOID => Self::Int(bits as i64),
+                pg_sys::TEXTOID | pg_sys::VARCHAROID => Self::Text(text_bytes(datum).into()),
+                pg_sys::TEXTARRAYOID => Self::Array(items(pg_sys::TEXTOID, datum)),
+                pg_sys::INT4ARRAYOID => Self::Array(items(pg_sys::INT4OID, datum)),
+                _ => mismatch(kind),
+            }
+        }
+    }
+
+    /// The value as a datum of type `kind`, in the current memory context.
+    pub(super) fn to_datum(&self, kind: Oid) -> Option<Datum> {
+        Some(match (self, kind) {
+            (Self::Null, _) => return None,
+            (Self::Bool(bool), pg_sys::BOOLOID) => Datum::from(*bool),
+            (Self::Int(int), pg_sys::INT2OID) if i16::try_from(*int).is_ok() => Datum::from(*int),
+            (Self::Int(int), pg_sys::INT4OID) if i32::try_from(*int).is_ok() => Datum::from(*int),
+            (Self::Int(int), pg_sys::INT8OID | pg_sys::TIMESTAMPTZOID) => Datum::from(*int),
+            (Self::Float(float), pg_sys::FLOAT8OID) => Datum::from(float.to_bits()),
+            (Self::Text(text), pg_sys::TEXTOID | pg_sys::VARCHAROID) => {
+                let text = valid_text(text.clone()).to_c();
+                // SAFETY: copies a C string.
+                Datum::from(unsafe { pg_sys::cstring_to_text(text.as_ptr()) })
+            }
+            (Self::Array(items), pg_sys::TEXTARRAYOID) => array(pg_sys::TEXTOID, items),
+            (Self::Array(items), pg_sys::INT4ARRAYOID) => array(pg_sys::INT4OID, items),
+            _ => mismatch(kind),
+        })
+    }
+}
+
+fn mismatch(kind: Oid) -> ! {
+    Report::new(
+        b"42804",
+        format!(
+            "segseq cannot use a value of the type with OID {}",
+            kind.to_u32()
+        ),
+    )
+    .hint("A table or function of the extension has been altered.")
+    .throw()
+}
+
+/// Length, passing by value, and alignment of an array's elements.
+fn storage(element: Oid) -> (c_int, bool, c_char) {
+    let align = pg_sys::TYPALIGN_INT as c_char;
+    if element == pg_sys::TEXTOID {
+        (-1, false, align)
+    } else {
+        (4, true, align)
+    }
+}
+
+/// # Safety
+/// `datum` must be an array of `element`, which is text or integer.
+unsafe fn items(element: Oid, datum: Datum) -> Vec<Value> {
+    let (length, by_value, align) = storage(element);
+    let (mut datums, mut nulls, mut count) = (null_mut(), null_mut(), 0);
+    // SAFETY: PostgreSQL fills both arrays with `count` entries.
+    unsafe {
+        let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
+        pg_sys::deconstruct_array(
+            array,
+            element,
+            length,
+            by_value,
+            align,
+            &mut datums,
+            &mut nulls,
+            &mut count,
+        );
+        (0..count as usize)
+            .map(|i| Value::from_datum(element, (!*nulls.add(i)).then(|| *datums.add(i))))
+            .collect()
+    }
+}
+
+fn array(element: Oid, items: &[Value]) -> Datum {
+    let (length, by_value, align) = storage(element);
+    let mut datums: Vec<Datum> = items
+        .iter()
+        .filter_map(|item| item.to_datum(element))
+        .collect();
+    let count = datums.len() as c_int;
+    // SAFETY: `datums` holds `count` values of the element type.
+    Datum::from(unsafe {
+        pg_sys::construct_array(datums.as_mut_ptr(), count, element, length, by_value, align)
+    })
+}
+
+/// # Safety
+/// `datum` must be text that lives for `'a`, as must the current memory context.
+pub(super) unsafe fn text_bytes<'a>(datum: Datum) -> &'a [u8] {
+    // SAFETY: the caller vouches for the datum; detoasting leaves it in line.
+    unsafe {
+        plain_text_bytes(datum).unwrap_or_else(|| {
+            pgrx::varlena::varlena_to_byte_slice(pg_sys::pg_detoast_datum_packed(
+                datum.cast_mut_ptr(),
+            ))
+        })
+    }
+}
+
+/// The bytes of a text that is neither compressed nor stored out of line. It never fails.
+///
+/// # Safety
+/// `datum` must be text that lives for `'a`.
+#[inline]
+pub(super) unsafe fn plain_text_bytes<'a>(datum: Datum) -> Option<&'a [u8]> {
+    use pgrx::varlena::{varatt_is_1b_e, varatt_is_4b_c, varlena_to_byte_slice};
+    let text = datum.cast_mut_ptr::<pg_sys::varlena>();
+    // SAFETY: the caller vouches for the datum.
+    unsafe { (!varatt_is_1b_e(text) && !varatt_is_4b_c(text)).then(|| varlena_to_byte_slice(text)) }
+}
+
+/// # Safety
+/// `text` must be null or a C string.
+pub(super) unsafe fn c_text(text: *const c_char) -> Option<Text> {
+    // SAFETY: the caller vouches for the string.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes().into())
+}
+
+/// Text from elsewhere, or cut short, may be invalid in this database. Then only its ASCII stays.
+pub(super) fn valid_text(mut text: Text) -> Text {
+    let length = c_int::try_from(text.0.len()).unwrap_or(c_int::MAX);
+    // SAFETY: reads `length` bytes of the text, and raises no error.
+    let is_valid = || unsafe { pg_sys::pg_verifymbstr(text.0.as_ptr().cast(), length, true) };
+    if !text.0.is_ascii() && !is_valid() {
+        text.0
+            .iter_mut()
+            .filter(|byte| !byte.is_ascii())
+            .for_each(|byte| *byte = b'?');
+    }
+    text
+}
+
+impl From<bool> for Value {
+    fn from(bool: bool) -> Self {
+        Self::Bool(bool)
+    }
+}
+
+impl From<i64> for Value {
+    fn from(int: i64) -> Self {
+        Self::Int(int)
+    }
+}
+
+impl From<Text> for Value {
+    fn from(text: Text) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<T: Into<Self>> From<Vec<T>> for Value {
+    fn from(items: Vec<T>) -> Self {
+        Self::Array(items.into_iter().map(Into::into).collect())
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Value {
+    fn from(option: Option<T>) -> Self {
+        option.map_or(Self::Null, Into::into)
+    }
+}

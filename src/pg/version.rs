@@ -1,0 +1,97 @@
+//! Every difference between the supported majors.
+
+use pgrx::pg_sys::{self, Oid};
+use std::ffi::{CStr, c_int, c_void};
+
+#[cfg(not(feature = "pg18"))]
+use pg_sys::pqsignal;
+#[cfg(feature = "pg18")]
+use pg_sys::pqsignal_be as pqsignal;
+
+/// # Safety
+/// `handler` must be fit to run as a signal handler.
+pub unsafe fn handle_signal(signal: c_int, handler: unsafe extern "C-unwind" fn(c_int)) {
+    // SAFETY: the caller vouches for the handler.
+    unsafe { pqsignal(signal, Some(handler)) };
+}
+
+pub fn reserve_setting_prefix(prefix: &'static CStr) {
+    #[cfg(feature = "pg14")]
+    use pg_sys::EmitWarningsOnPlaceholders as reserve;
+    #[cfg(not(feature = "pg14"))]
+    use pg_sys::MarkGUCPrefixReserved as reserve;
+    // SAFETY: the prefix is a C string.
+    unsafe { reserve(prefix.as_ptr()) }
+}
+
+/// One byte that the settings machinery will free. Null if memory is short.
+pub fn setting_extra() -> *mut c_void {
+    // SAFETY: a plain allocation, by the allocator that the major frees it with.
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        return libc::malloc(1);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        pg_sys::guc_malloc(pg_sys::LOG as c_int, 1)
+    }
+}
+
+pub fn may_execute(function: Oid, role: Oid) -> bool {
+    let mode = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
+    // SAFETY: a catalog lookup, which raises an error for an unknown function.
+    let result = unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        let result = pg_sys::pg_proc_aclcheck(function, role, mode);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        let result = pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, role, mode);
+        result
+    };
+    result == pg_sys::AclResult::ACLCHECK_OK
+}
+
+/// Before 17 every extension's wait shows as "Extension".
+pub fn wait_event(name: &'static CStr) -> u32 {
+    #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+    return {
+        let _ = name;
+        pg_sys::PG_WAIT_EXTENSION
+    };
+    #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
+    // SAFETY: the name is a C string. Asking again for the same name gives the same number.
+    unsafe {
+        pg_sys::WaitEventExtensionNew(name.as_ptr())
+    }
+}
+
+pub fn holds_lock(tag: &pg_sys::LOCKTAG, mode: c_int) -> bool {
+    // SAFETY: the tag is a valid reference, and is only read.
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+        return pg_sys::LockHeldByMe(tag, mode);
+        #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
+        pg_sys::LockHeldByMe(tag, mode, false)
+    }
+}
+
+pub fn may_use_server(server: Oid, role: Oid) -> bool {
+    let mode = pg_sys::ACL_USAGE as pg_sys::AclMode;
+    // SAFETY: a catalog lookup, which raises an error for an unknown server.
+    let result = unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        let result = pg_sys::pg_foreign_server_aclcheck(server, role, mode);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        let result = pg_sys::object_aclcheck(pg_sys::ForeignServerRelationId, server, role, mode);
+        result
+    };
+    result == pg_sys::AclResult::ACLCHECK_OK
+}
+
+/// The caller must free the set.
+pub fn wait_event_set(size: c_int) -> *mut pg_sys::WaitEventSet {
+    // SAFETY: a plain allocation, which belongs to no transaction.
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+        return pg_sys::CreateWaitEventSet(pg_sys::CurrentMemoryContext, size);
+        #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
+        pg_sys::CreateWaitEventSet(std::ptr::null_mut(), size)
+    }
+}

@@ -1,0 +1,139 @@
+//! Pools for rows that this transaction wrote, and for single-user mode.
+//!
+//! No worker can refill such a row, so the backend does, in its own transaction, and keeps the
+//! values to itself. A savepoint may take the refill back while the values stay handed out. So
+//! the pool outlives savepoints, and the mark is settled against it before the commit.
+
+use super::{grant, servers};
+use crate::catalog::{Config, epoch, write};
+use crate::error::Result;
+use crate::model::directory::Key;
+use crate::model::pool::Pool;
+use crate::model::row::Row;
+use crate::model::text::Text;
+use crate::pg::clock::SystemClock;
+use crate::pg::hooks::Event;
+use crate::pg::local::Local;
+use crate::pg::{session, xact};
+use crate::shmem::pools::Terms;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub struct Private {
+    config: Config,
+    name: Text,
+    terms: Cell<Terms>,
+    pool: RefCell<Pool>,
+    first_value: Cell<Option<i64>>,
+}
+
+static POOLS: Local<RefCell<BTreeMap<Key, Rc<Private>>>> =
+    Local::new(RefCell::new(BTreeMap::new()));
+
+pub fn find(key: Key) -> Option<Rc<Private>> {
+    POOLS.borrow().get(&key).cloned()
+}
+
+/// For a row that is no longer this transaction's, or that starts anew.
+pub fn forget(key: Key) {
+    POOLS.borrow_mut().remove(&key);
+}
+
+pub(super) fn open(config: Config, terms: Terms, row: &Row) -> Rc<Private> {
+    let limits = row.settings.step_limits();
+    let private = find(terms.key).unwrap_or_else(|| {
+        let (name, pool) = (
+            row.settings.name.clone(),
+            RefCell::new(Pool::new(row.mark, limits)),
+        );
+        let private = Rc::new(Private {
+            config,
+            name,
+            terms: Cell::new(terms),
+            pool,
+            first_value: Cell::new(None),
+        });
+        POOLS.borrow_mut().insert(terms.key, private.clone());
+        private
+    });
+    let is_changed = private.terms.replace(terms) != terms;
+    private.with(|pool| {
+        if is_changed || row.mark != pool.mark() {
+            let drawn_below = pool.least_mark();
+            pool.reset(row.mark, limits);
+            pool.advance(drawn_below);
+        }
+    });
+    private
+}
+
+impl Private {
+    pub fn with<R>(&self, body: impl FnOnce(&mut Pool) -> R) -> R {
+        body(&mut self.pool.borrow_mut())
+    }
+
+    pub fn stamp(&self) -> u64 {
+        self.terms.get().stamp
+    }
+
+    /// The row, while it is this backend's to write.
+    fn row(&self) -> Option<Row> {
+        let stored = self
+            .config
+            .by_id(self.terms.get().key.id.into(), &self.name)?;
+        (stored.is_own || session::is_single_user()).then_some(stored.row)
+    }
+
+    /// Grants the pool's wish. False if the row has changed, and must be resolved again.
+    pub(super) fn refill(&self) -> Result<bool> {
+        let terms = self.terms.get();
+        let Some(row) = self.row().filter(|row| row.stamp() == terms.stamp) else {
+            return Ok(false);
+        };
+        let Some(demand) = self.with(|pool| pool.begin(&SystemClock)) else {
+            return Ok(true);
+        };
+        let fetched = grant::needs_servers(&row, &demand)
+            .then(|| servers::fetch_now(&row, &demand))
+            .transpose()?;
+        let grant = grant::write(self.config, &row, terms.node, &demand, fetched)?;
+        self.first_value.set(
+            self.first_value
+                .get()
+                .or(grant.has_values().then(|| demand.start(&row))),
+        );
+        self.with(|pool| pool.publish(&demand, &grant, &SystemClock));
+        Ok(true)
+    }
+
+    /// Leaves the mark just above what was drawn: higher after a savepoint took a refill back,
+    /// or lower, so that the next transaction goes on without a gap.
+    fn settle(&self) -> Result<()> {
+        let Some(row) = self.row() else { return Ok(()) };
+        let (mark, least) = self.with(|pool| (pool.mark(), pool.least_mark()));
+        let has_rest = row.stamp() == self.terms.get().stamp && row.mark == mark && least < mark;
+        if row.mark < least || (has_rest && !session::is_read_only()) {
+            write::set_mark(self.config, &row, least, self.first_value.get())?;
+        }
+        Ok(())
+    }
+}
+
+pub fn on_transaction(event: Event) -> Result<()> {
+    if POOLS.borrow().is_empty() {
+        return Ok(());
+    }
+    epoch::advance();
+    match event {
+        Event::Closing => {
+            let pools: Vec<_> = POOLS.borrow().values().cloned().collect();
+            xact::with_snapshot(|| pools.iter().try_for_each(|private| private.settle()))?;
+        }
+        Event::SavepointAborted => {}
+        // With no worker, only this process remembers what a rolled-back transaction drew.
+        Event::Aborted if session::is_single_user() => {}
+        Event::Closed | Event::Aborted => POOLS.borrow_mut().clear(),
+    }
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! A sequence as one backend has found it: its row, and the pool that goes with that row.
+
+use super::private::{self, Private};
+use crate::catalog::{Config, Stored, node};
+use crate::error::{Error, Result};
+use crate::model::grant::{self, Unfit};
+use crate::model::layout::Layout;
+use crate::model::pool::Pool;
+use crate::model::range::Stripe;
+use crate::model::row::{Row, Settings};
+use crate::model::rules;
+use crate::model::text::Text;
+use crate::pg::clock::steady_ms;
+use crate::pg::latch::{self, WaitEvent};
+use crate::pg::session;
+use crate::settings::REFILL_TIMEOUT;
+use crate::shmem::Shared;
+use crate::shmem::pools::{PoolRef, Terms};
+use std::rc::Rc;
+
+pub enum Home {
+    Shared(PoolRef),
+    Private(Rc<Private>),
+}
+
+pub struct Sequence {
+    pub config: Config,
+    /// Its mark is as it was then.
+    pub row: Row,
+    pub layout: Option<Layout>,
+    pub node: Option<i64>,
+    pub home: Home,
+}
+
+impl Sequence {
+    /// Finds a sequence that is fit for use. The caller checks rights.
+    pub fn resolve(config: Config, name: &Text) -> Result<Self> {
+        let mut deadline = None;
+        loop {
+            if let Some(sequence) = Self::open(config, config.require(name)?)? {
+                return Ok(sequence);
+            }
+            let now = steady_ms();
+            if now >= *deadline.get_or_insert(now + i64::from(REFILL_TIMEOUT.get())) {
+                return Err(Error::NoPool(name.clone()));
+            }
+            latch::sleep(2, WaitEvent::Refill);
+        }
+    }
+
+    /// `None` while shared memory has no room for its pool.
+    pub fn open(config: Config, Stored { row, is_own }: Stored) -> Result<Option<Self>> {
+        let name = || row.settings.name.clone();
+        let layout = rules::check_row(&row).map_err(|why| Error::Invalid(name(), why))?;
+        if row.settings.flag != 0 {
+            return Err(Error::Void(name()));
+        }
+        let mut terms = Terms {
+            key: config.key(&row),
+            stamp: row.stamp(),
+            node: node::of(&row.settings)?,
+        };
+        let home = if is_own || session::is_single_user() {
+            Home::Private(private::open(config, terms, &row))
+        } else {
+            private::forget(terms.key);
+            let Some(pool) = open_shared(config, &mut terms, &row)? else {
+                return Ok(None);
+            };
+            Home::Shared(pool)
+        };
+        Ok(Some(Self {
+            config,
+            row,
+            layout,
+            node: terms.node,
+            home,
+        }))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.row.settings
+    }
+
+    pub fn name(&self) -> Text {
+        self.row.settings.name.clone()
+    }
+
+    /// One atomic step on the pool, which says whether the caller will wait. `None` if the pool
+    /// is gone, and the sequence must be resolved again.
+    #[inline]
+    pub fn with_pool<R>(&self, body: impl FnOnce(&mut Pool) -> (R, bool)) -> Option<R> {
+        match &self.home {
+            Home::Shared(pool) => pool.with_caller(body),
+            Home::Private(private) => Some(private.with(body).0),
+        }
+    }
+
+    /// What each shard adds to a value: 0 if IDs do not carry their shard.
+    pub fn shard_factor(&self) -> i64 {
+        match self.layout {
+            Some(layout) if layout.shard.exists() && self.settings().table_total > 0 => {
+                1 << layout.shard.shift
+            }
+            _ => self.settings().routable.into(),
+        }
+    }
+
+    pub fn check_shard(&self, shard: Option<i64>) -> Result<()> {
+        let shards = self.settings().table_total;
+        match shard {
+            None if self.shard_factor() != 0 => Err(Error::ShardMissing(self.name())),
+            Some(shard) if !(0..shards.max(1)).contains(&shard) => Err(Error::ShardRange {
+                name: self.name(),
+                shard,
+                shards,
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The slots that this node draws from, as far as it knows. Servers may narrow them.
+    pub fn stripe(&self) -> Result<Stripe> {
+        grant::stripe(self.settings(), self.node)
+            .map_err(|why: Unfit| Error::Unfit(self.name(), why))
+    }
+
+    pub fn exhausted(&self) -> Error {
+        Error::Exhausted {
+            name: self.name(),
+            max_value: self.settings().max_value,
+            is_timed: self.layout.is_some(),
+        }
+    }
+}
+
+fn open_shared(config: Config, terms: &mut Terms, row: &Row) -> Result<Option<PoolRef>> {
+    let shared = Shared::get()?;
+    if let Some(pool) = shared
+        .find_pool(terms.key)
+        .filter(|pool| pool.terms.stamp == terms.stamp)
+    {
+        if pool.terms.node != terms.node {
+            node::forget();
+            terms.node = node::of(&row.settings)?;
+        }
+        // The last defence, against a pool that has outlived its row unnoticed. The row is read
+        // after the pool, so a refill in between cannot make a good pool look bad.
+        let end = pool.with(|pool| pool.mark()).unwrap_or(0);
+        let mark_now = || {
+            config
+                .by_id(terms.key.id.into(), &row.settings.name)
+                .map_or(0, |stored| stored.row.mark)
+        };
+        if end > row.mark && end > mark_now() {
+            pool.retire();
+        }
+    }
+    Ok(shared.open_pool(*terms, row))
+}
