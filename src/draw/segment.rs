@@ -88,7 +88,14 @@ impl Lease {
     }
 
     /// Holds what is left of a range that `pool` lent in `generation`.
-    pub fn begin(&'static self, sequence: &Sequence, pool: PoolRef, rest: Range, generation: u64) {
+    pub fn begin(
+        &'static self,
+        sequence: &Sequence,
+        pool: PoolRef,
+        rest: Range,
+        generation: u64,
+        taken_at: Option<i64>,
+    ) {
         let Some(segment) = pool.shared().claim_segment(pool.terms.key.id) else {
             pool.with(|pool| pool.give_back(generation, rest));
             return;
@@ -102,7 +109,7 @@ impl Lease {
             pool_generation: pool.generation(),
             generation,
             position: session::position(),
-            taken_at: sequence.layout.map(|_| clock::coarse_ms()),
+            taken_at,
             shards: sequence.settings().table_total.max(1).cast_unsigned(),
             shard_factor: sequence.shard_factor(),
         }));

@@ -6,6 +6,7 @@ use crate::catalog::{epoch, rights};
 use crate::error::Result;
 use crate::model::step;
 use crate::pg::call::Call;
+use crate::pg::clock;
 use crate::pg::session::{self, Position};
 use crate::refill::obtain::Waiter;
 use crate::refill::requests;
@@ -21,6 +22,8 @@ pub struct Site {
     /// The statement that it last drew in, and how many values.
     statement: Cell<(Position, i64)>,
     drawn: Cell<i64>,
+    /// The coarse time at which it last took time-based values.
+    taken_at: Cell<Option<i64>>,
     ends_segments: Cell<bool>,
 }
 
@@ -75,7 +78,10 @@ impl Site {
 
         let position = session::position();
         let statement = (position, session::statement_start());
-        if self.statement.replace(statement) != statement {
+        // Time-based values expire, so their segments are sized by this moment's draws alone. Larger
+        // ones would burn the counter, which skews the low bits and runs ahead of the clock.
+        let now = self.taken_at.get().map(|_| clock::coarse_ms());
+        if self.statement.replace(statement) != statement || now != self.taken_at.get() {
             self.drawn.set(0);
         }
         // Nothing would tell the end of a statement that has no portal.
@@ -97,13 +103,17 @@ impl Site {
                 if handle.pending_floor.get() > 0 {
                     pool.advance(handle.pending_floor.get());
                 }
+                self.taken_at
+                    .set(sequence.layout.map(|_| clock::coarse_ms()));
                 requests::take(pool, (1, size(sequence)), size(sequence) > 1, waited, 0)
             })?;
 
         self.drawn.set(self.drawn.get().saturating_add(range.count));
         let value = range.split_off_front(1).first + shard.unwrap_or(0) * sequence.shard_factor();
         if let (Home::Shared(pool), 2..) = (&sequence.home, size(&sequence)) {
-            handle.lease.begin(&sequence, *pool, range, generation);
+            handle
+                .lease
+                .begin(&sequence, *pool, range, generation, self.taken_at.get());
             segment::end_with_portal(position.portal);
             if !self.ends_segments.replace(true) {
                 call.on_site_end(segment::end_all);

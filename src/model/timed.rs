@@ -52,16 +52,18 @@ impl Timed {
         let (wall, steady) = (clock.wall_ms(), clock.steady_ms());
         let first_ms = layout.time_of(first_tick);
         let lead = first_ms.saturating_sub(wall);
+        // A burst before the restart explains this much lead. More means that the clock is behind.
+        let is_clock_right = lead <= longest_hold(&layout) + FENCE_MS;
         Self {
             layout,
             node,
             // Short-lived pools must not all start their counter at the same place.
             cursor: first_tick << layout.counter.bits | steady & layout.counter.max(),
             fence: mark >> layout.time.shift,
-            paced_ms: first_ms.max(wall),
+            paced_ms: if is_clock_right { wall } else { first_ms },
             paced_at: steady,
-            hold_until: if lead <= longest_hold(&layout) {
-                steady + lead
+            hold_until: if is_clock_right {
+                steady + lead.min(longest_hold(&layout))
             } else {
                 steady
             },
