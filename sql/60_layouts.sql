@@ -6,6 +6,7 @@ CREATE TABLE seg_layouts (
     tick     interval NOT NULL DEFAULT '1 millisecond',
     fields   text NOT NULL,
     -- The triggers maintain the rest.
+    ends_at  timestamptz NOT NULL,
     built_in boolean NOT NULL DEFAULT false,
     spec     text NOT NULL
 );
@@ -18,8 +19,15 @@ COMMENT ON COLUMN seg_layouts.name IS 'the name of the layout, matched exactly';
 COMMENT ON COLUMN seg_layouts.epoch IS 'the instant at which the time field is 0';
 COMMENT ON COLUMN seg_layouts.tick IS 'the unit of the time field';
 COMMENT ON COLUMN seg_layouts.fields IS 'the fields and their widths, from the highest bits to the lowest';
+COMMENT ON COLUMN seg_layouts.ends_at IS 'maintained: when the time bits run out';
 COMMENT ON COLUMN seg_layouts.built_in IS 'maintained: whether the layout comes with the extension';
 COMMENT ON COLUMN seg_layouts.spec IS 'maintained: the definition as JSON, which a sequence copies';
+
+CREATE FUNCTION segseq_layout_time(layout text, spec text, id bigint) RETURNS timestamptz
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME';
+
+COMMENT ON FUNCTION segseq_layout_time(text, text, bigint) IS
+    'segseq internal: when a layout reaches an ID, or ends if that is sooner; an error if the layout is invalid';
 
 CREATE FUNCTION segseq_layout_define() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -53,6 +61,7 @@ BEGIN
     INTO NEW.fields, field_list
     FROM regexp_matches(lower(NEW.fields COLLATE "C"), field_syntax, 'g') WITH ORDINALITY AS field (part, place);
     NEW.spec := jsonb_build_object('epoch_ms', epoch_ms::bigint, 'tick_ms', tick_ms::bigint, 'fields', field_list);
+    NEW.ends_at := @extschema@.segseq_layout_time(NEW.name, NEW.spec, 9223372036854775807);
 
     -- A restore or a subscription brings layouts that the database may already have.
     IF TG_OP = 'INSERT'
@@ -63,7 +72,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON FUNCTION segseq_layout_define() IS 'segseq: checks a layout and derives its maintained columns';
+COMMENT ON FUNCTION segseq_layout_define() IS 'segseq internal: checks a layout and derives its maintained columns';
 
 CREATE TRIGGER segseq_define BEFORE INSERT OR UPDATE ON seg_layouts
 FOR EACH ROW EXECUTE FUNCTION segseq_layout_define();

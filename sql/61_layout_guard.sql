@@ -51,9 +51,18 @@ END
 $$;
 
 REVOKE EXECUTE ON FUNCTION segseq_layout_guard() FROM PUBLIC;
-COMMENT ON FUNCTION segseq_layout_guard() IS 'segseq: refuses to change or drop a layout that is built in or in use';
+COMMENT ON FUNCTION segseq_layout_guard() IS 'segseq internal: refuses to change or drop a layout that is built in or in use';
 
 CREATE TRIGGER segseq_guard BEFORE INSERT OR UPDATE OR DELETE ON seg_layouts
 FOR EACH ROW EXECUTE FUNCTION segseq_layout_guard();
 CREATE TRIGGER segseq_guard_truncate BEFORE TRUNCATE ON seg_layouts
 FOR EACH STATEMENT EXECUTE FUNCTION segseq_layout_guard();
+
+CREATE FUNCTION segseq_layout_changed() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME';
+
+REVOKE EXECUTE ON FUNCTION segseq_layout_changed() FROM PUBLIC;
+COMMENT ON FUNCTION segseq_layout_changed() IS 'segseq internal: has every backend read its layouts again';
+
+CREATE TRIGGER segseq_changed AFTER INSERT OR UPDATE OR DELETE ON seg_layouts
+FOR EACH ROW EXECUTE FUNCTION segseq_layout_changed();
+ALTER TABLE seg_layouts ENABLE ALWAYS TRIGGER segseq_changed;

@@ -1,6 +1,7 @@
 //! Every error, with its SQLSTATE, detail and hint.
 
 use crate::model::grant::Unfit;
+use crate::model::layout::BadLayout;
 use crate::model::rules::{Invalid, Unsafe};
 use crate::model::text::Text;
 use crate::model::ticket::Clash;
@@ -25,6 +26,10 @@ pub enum Error {
     Missing { name: Text, near: Option<Text> },
     #[error("layout \"{0}\" does not exist")]
     MissingLayout(Text),
+    #[error("layout \"{0}\" is invalid")]
+    BadLayout(Text, BadLayout),
+    #[error("{id} is not an ID of layout \"{layout}\"")]
+    NotOfLayout { id: i64, layout: Text, bits: u32 },
     #[error("table increment_config of extension \"segseq\" does not exist")]
     MissingTable,
     #[error("shard {shard} is out of range for sequence \"{name}\"")]
@@ -65,7 +70,8 @@ pub enum Error {
     Exhausted {
         name: Text,
         max_value: i64,
-        is_timed: bool,
+        /// When a time-based sequence runs out.
+        ends_at: Option<Text>,
     },
     #[error("permission denied for {object}")]
     Denied {
@@ -128,6 +134,8 @@ impl From<Error> for Report {
             Error::Missing { near: None, .. } => with(b"42704"),
             Error::Missing { near: Some(near), .. } => with(b"42704").hint(format!("Perhaps you meant \"{near}\".")),
             Error::MissingLayout(_) => with(b"42704").hint("seg_layouts lists them, and seg_create_layout() adds one."),
+            Error::BadLayout(_, why) => with(b"22023").detail(why),
+            Error::NotOfLayout { bits, .. } => with(b"22023").detail(format!("Its IDs have {bits} bits, and are not negative.")),
             Error::MissingTable => with(b"42P01"),
             Error::ShardRange { shards: 0, .. } => with(b"22023").detail("The sequence is not sharded, so its only shard is 0."),
             Error::ShardRange { shards, .. } => {
@@ -151,8 +159,8 @@ impl From<Error> for Report {
             Error::Replaced => with(b"55000")
                 .detail("Another version of the library laid out its shared memory.")
                 .hint("Restart the server."),
-            Error::Exhausted { is_timed: true, .. } => {
-                with(b"2200H").detail("The time has outgrown max_value, or the time bits of its layout.")
+            Error::Exhausted { ends_at: Some(at), .. } => {
+                with(b"2200H").detail(format!("Its layout and max_value leave no IDs from {at} on."))
             }
             Error::Exhausted { .. } => with(b"2200H"),
             Error::Denied { needs, grant, .. } => with(b"42501").detail(needs).hint(grant),

@@ -2,6 +2,7 @@
 
 pub mod config_trigger;
 mod copy;
+mod layouts;
 mod marks;
 mod nextval;
 mod require;

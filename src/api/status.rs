@@ -47,7 +47,7 @@ fn describe(shared: Shared, row: &Row, failure: Failure) -> Option<Text> {
         Failure::Exhausted => Error::Exhausted {
             name,
             max_value: row.settings.max_value,
-            is_timed: false,
+            ends_at: None,
         }
         .to_string(),
         Failure::Locked => "its row or the table was locked".into(),

@@ -3,6 +3,7 @@
 pub mod blocker;
 pub mod codec;
 pub mod epoch;
+pub mod layouts;
 pub mod node;
 pub mod rights;
 pub mod write;

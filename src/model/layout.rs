@@ -134,6 +134,25 @@ impl Layout {
         Ok(layout)
     }
 
+    pub fn bits(&self) -> u32 {
+        self.time.shift + self.time.bits
+    }
+
+    /// Whether an ID has no more bits than the layout. One of 64 bits may be negative.
+    pub fn holds(&self, id: i64) -> bool {
+        64 - id.leading_zeros() <= self.bits()
+    }
+
+    /// The lowest ID of an instant: 0 before the epoch, and above every ID after the end.
+    pub fn id_at(&self, unix_ms: i64) -> i64 {
+        self.lowest_id(self.tick_at(unix_ms).clamp(0, self.time.max() + 1))
+    }
+
+    /// When the tick of an ID begins, or the time bits run out if that is sooner.
+    pub fn reaches_at(&self, id: i64) -> i64 {
+        self.time_of((id >> self.time.shift).clamp(0, self.time.max() + 1))
+    }
+
     /// The tick that holds an instant. Negative before the epoch.
     pub fn tick_at(&self, unix_ms: i64) -> i64 {
         unix_ms

@@ -9,6 +9,29 @@ use std::ptr::null_mut;
 /// Microseconds from 1970 to 2000, where PostgreSQL's timestamps begin.
 const EPOCH_US: i64 = 946_684_800_000_000;
 
+/// The first timestamp that is out of range, in the year 294277.
+const END_US: i64 = 9_223_371_331_200_000_000;
+
+fn timestamp(unix_ms: i64) -> i64 {
+    Some(unix_ms.saturating_sub(EPOCH_US / 1000).saturating_mul(1000))
+        .filter(|&timestamp| timestamp < END_US)
+        .unwrap_or(i64::MAX)
+}
+
+/// The millisecond since 1970 that holds a timestamp. `infinity` stays above all others.
+pub fn unix_ms(timestamp: i64) -> i64 {
+    match timestamp {
+        i64::MAX => i64::MAX,
+        _ => timestamp.div_euclid(1000) + EPOCH_US / 1000,
+    }
+}
+
+/// An instant since 1970, as the server writes it in messages.
+pub fn show_instant(unix_ms: i64) -> Text {
+    // SAFETY: any timestamp may be given, and the result is a C string.
+    unsafe { c_text(pg_sys::timestamptz_to_str(timestamp(unix_ms))) }.unwrap_or_default()
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Null,
@@ -21,8 +44,9 @@ pub enum Value {
 }
 
 impl Value {
+    /// An instant since 1970. One that timestamptz cannot hold becomes `infinity`.
     pub fn timestamp(unix_ms: i64) -> Self {
-        Self::Int(unix_ms * 1000 - EPOCH_US)
+        Self::Int(timestamp(unix_ms))
     }
 
     pub fn int(self) -> Option<i64> {

@@ -12,7 +12,7 @@ use crate::model::rules;
 use crate::model::text::Text;
 use crate::pg::clock::steady_ms;
 use crate::pg::latch::{self, WaitEvent};
-use crate::pg::session;
+use crate::pg::{session, value};
 use crate::settings::REFILL_TIMEOUT;
 use crate::shmem::Shared;
 use crate::shmem::pools::{PoolRef, Terms};
@@ -126,10 +126,14 @@ impl Sequence {
     }
 
     pub fn exhausted(&self) -> Error {
+        let max_value = self.settings().max_value;
+        let end = |layout: Layout| value::show_instant(layout.reaches_at(max_value + 1));
         Error::Exhausted {
             name: self.name(),
-            max_value: self.settings().max_value,
-            is_timed: self.layout.is_some(),
+            max_value: self.layout.map_or(max_value, |layout| {
+                max_value.min(layout.id_at(i64::MAX) - 1)
+            }),
+            ends_at: self.layout.map(end),
         }
     }
 }
