@@ -108,7 +108,7 @@ impl<'a> Tuple<'a> {
     pub fn is_own(&self) -> bool {
         // SAFETY: the row has a header. A frozen row gives an ID that is nobody's.
         unsafe {
-            pg_sys::TransactionIdIsCurrentTransactionId(pg_sys::HeapTupleHeaderGetXmin(
+            pg_sys::TransactionIdIsCurrentTransactionId(pg_sys::htup::HeapTupleHeaderGetXmin(
                 (*self.tuple).t_data,
             ))
         }
