@@ -117,6 +117,12 @@ pub enum Error {
     Unusable(Text, Unusable),
     #[error("function {0}() may only be the BEFORE row trigger of increment_config")]
     Misfired(&'static str),
+    #[error("function segseq_assign_id() may only be a trigger that seg_attach() creates")]
+    NotAttached,
+    #[error("table \"{table}\" has no column \"{column}\" of whole numbers")]
+    TriggerColumn { table: Text, column: Text },
+    #[error("column \"{column}\" of table \"{table}\" picks the shard, and must not be null")]
+    NullShardKey { table: Text, column: Text },
     /// An error that another process met, or that is already worded.
     #[error("{}", .0.message)]
     Reported(Report),
@@ -197,7 +203,11 @@ impl From<Error> for Report {
                 Unusable::NoPassword(_) => with(b"2F003"),
             }
             .detail(why),
-            Error::Misfired(_) => with(b"39P01"),
+            Error::Misfired(_) | Error::NotAttached => with(b"39P01"),
+            Error::TriggerColumn { .. } => with(b"42703")
+                .detail("The trigger that assigns its IDs needs that column.")
+                .hint("seg_check() prints the fix."),
+            Error::NullShardKey { .. } => with(b"22004"),
             Error::Reported(report) => report.clone(),
         }
     }

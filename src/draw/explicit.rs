@@ -43,6 +43,7 @@ pub(super) fn skip_past(handle: &'static Handle, value: i64) -> Result<()> {
 pub fn forget_explicit(name: &Text) {
     if let Some(handle) = Handle::known(&name.0) {
         handle.pending_floor.set(0);
+        handle.drawn_in.take();
     }
 }
 

@@ -7,6 +7,7 @@ use crate::model::directory::Key;
 use crate::model::text::Text;
 use crate::pg::local::Local;
 use crate::pg::roles::Privilege;
+use crate::pg::session::Position;
 use crate::pg::{Oid, session};
 use crate::refill::sequence::Sequence;
 use std::cell::{Cell, RefCell};
@@ -25,6 +26,9 @@ pub(super) struct Handle {
     pub epoch: Cell<u64>,
     pub user: Cell<Oid>,
     pub last: Cell<i64>,
+    /// The statement that drew `last`, and the last value that a row trigger has claimed in it.
+    pub drawn_in: Cell<(Position, i64)>,
+    pub claimed: Cell<Option<i64>>,
     /// Above the explicit values that this transaction has stored and the mark does not cover yet.
     pub pending_floor: Cell<i64>,
     pub name: Text,
@@ -52,6 +56,8 @@ impl Handle {
             epoch: Cell::new(0),
             user: Cell::new(Oid::INVALID),
             last: Cell::new(NONE),
+            drawn_in: Cell::default(),
+            claimed: Cell::new(None),
             pending_floor: Cell::new(0),
             name: name.into(),
             key: Cell::default(),

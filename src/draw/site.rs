@@ -120,11 +120,24 @@ impl Site {
             }
         }
         handle.last.set(value);
+        handle.drawn_in.set(statement);
+        handle.claimed.set(None);
         Ok(value)
     }
 
+    /// Whether `value` is the one that this statement has just drawn. True once for each draw.
+    pub fn claim(&self, name: &[u8], value: i64) -> Result<bool> {
+        let handle = self.bind(name)?;
+        Ok(handle.last.get() == value
+            && handle.drawn_in.get() == (session::position(), session::statement_start())
+            && handle.claimed.replace(Some(value)) != Some(value))
+    }
+
+    pub fn table_total(&self, name: &[u8]) -> Result<i64> {
+        Ok(self.bind(name)?.sequence(false)?.settings().table_total)
+    }
+
     /// Has every later value of this database lie above `value`, which a row is about to store.
-    #[expect(dead_code)]
     pub fn skip_past(&self, name: &[u8], value: i64) -> Result<()> {
         rights::require_writable("seg_setval")?;
         explicit::skip_past(self.bind(name)?, value)

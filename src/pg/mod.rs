@@ -15,6 +15,7 @@ pub mod local;
 pub mod locks;
 pub mod lwlock;
 pub mod names;
+pub mod new_row;
 pub mod planner;
 pub mod process;
 pub mod report;

@@ -10,6 +10,7 @@ unsafe extern "C" {
     safe fn GetCurrentTimestamp() -> i64;
     safe fn IsInParallelMode() -> bool;
     safe fn IsLogicalWorker() -> bool;
+    safe fn IsTransactionState() -> bool;
 }
 
 /// The running portal and how far it has been fetched. It changes with each top-level statement,
@@ -54,6 +55,11 @@ pub fn now() -> i64 {
 
 pub fn is_parallel() -> bool {
     IsInParallelMode()
+}
+
+/// False while a transaction or savepoint is being aborted.
+pub fn is_in_transaction() -> bool {
+    IsTransactionState()
 }
 
 /// Whether this process applies a subscription's changes.

@@ -1,0 +1,171 @@
+//! The row of a `BEFORE INSERT` trigger on a user's table, and its columns of whole numbers.
+
+use super::call::{Call, Reply};
+use crate::model::text::Text;
+use pgrx::pg_sys::{self, Datum, Oid};
+use std::ffi::{CStr, CString, c_int};
+
+#[derive(Clone, Copy)]
+pub struct NewRow<'a>(&'a pg_sys::TriggerData);
+
+/// A column of smallint, integer, bigint or numeric, or of a domain over one of those.
+#[derive(Clone, Copy)]
+pub struct Column {
+    table: Oid,
+    number: c_int,
+    kind: Oid,
+    base: Oid,
+}
+
+impl<'a> Call<'a> {
+    /// `None` unless this is a call of a `BEFORE INSERT` row trigger.
+    pub fn new_row(self) -> Option<NewRow<'a>> {
+        use pg_sys::{TRIGGER_EVENT_BEFORE, TRIGGER_EVENT_INSERT, TRIGGER_EVENT_ROW};
+        // SAFETY: the context is checked by its tag, and lasts as long as the call.
+        let data = unsafe {
+            let context = (*self.info).context;
+            pgrx::is_a(context, pg_sys::NodeTag::T_TriggerData)
+                .then(|| &*context.cast::<pg_sys::TriggerData>())?
+        };
+        let is_before_insert =
+            data.tg_event == TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW;
+        is_before_insert.then_some(NewRow(data))
+    }
+}
+
+impl<'a> NewRow<'a> {
+    /// An argument of the trigger. An empty one counts as absent.
+    pub fn argument(self, n: usize) -> Option<&'a CStr> {
+        // SAFETY: the trigger has `tgnargs` C strings, which last as long as the statement.
+        unsafe {
+            let trigger = &*self.0.tg_trigger;
+            (n < trigger.tgnargs as usize).then(|| CStr::from_ptr(*trigger.tgargs.add(n)))
+        }
+        .filter(|argument| !argument.is_empty())
+    }
+
+    fn table(self) -> &'a pg_sys::RelationData {
+        // SAFETY: the table is open while its trigger runs.
+        unsafe { &*self.0.tg_relation }
+    }
+
+    pub fn table_name(self) -> Text {
+        // SAFETY: an open table has its catalog row, and a name ends with a zero byte.
+        let name = unsafe { CStr::from_ptr((*self.table().rd_rel).relname.data.as_ptr()) };
+        name.to_bytes().into()
+    }
+
+    /// `None` if the table has no such column, or if it has another type.
+    pub fn column(self, name: &CStr) -> Option<Column> {
+        use pg_sys::{INT2OID, INT4OID, INT8OID, NUMERICOID};
+        let (table, descriptor) = (self.table().rd_id, self.table().rd_att);
+        // SAFETY: the descriptor is valid, and the number is checked before use.
+        let (number, kind, base) = unsafe {
+            let number = Some(pg_sys::SPI_fnumber(descriptor, name.as_ptr())).filter(|&n| n > 0)?;
+            let kind = pg_sys::SPI_gettypeid(descriptor, number);
+            (number, kind, pg_sys::getBaseType(kind))
+        };
+        let column = Column {
+            table,
+            number,
+            kind,
+            base,
+        };
+        [INT2OID, INT4OID, INT8OID, NUMERICOID]
+            .contains(&base)
+            .then_some(column)
+    }
+
+    /// `None` for NULL.
+    pub fn get(self, column: Column) -> Option<i128> {
+        assert_eq!(column.table, self.table().rd_id);
+        let mut is_null = false;
+        // SAFETY: the column belongs to this row.
+        let datum = unsafe {
+            let descriptor = self.table().rd_att;
+            pg_sys::SPI_getbinval(self.0.tg_trigtuple, descriptor, column.number, &mut is_null)
+        };
+        let bits = datum.value();
+        (!is_null).then(|| match column.base {
+            pg_sys::INT2OID => (bits as i16).into(),
+            pg_sys::INT4OID => (bits as i32).into(),
+            pg_sys::INT8OID => (bits as i64).into(),
+            // SAFETY: the datum is a numeric, and its output function returns a C string.
+            _ => whole_number(unsafe {
+                CStr::from_ptr(pg_sys::OidOutputFunctionCall(
+                    pg_sys::F_NUMERIC_OUT.into(),
+                    datum,
+                ))
+            }),
+        })
+    }
+
+    pub fn unchanged(self) -> Reply {
+        Reply(Some(self.0.tg_trigtuple.into()))
+    }
+
+    /// The row with one column replaced. Fails if the column's type does not allow the value.
+    pub fn with(self, column: Column, value: i64) -> Reply {
+        assert_eq!(column.table, self.table().rd_id);
+        let mut datum = match column.kind {
+            pg_sys::INT8OID => Datum::from(value),
+            pg_sys::INT4OID if i32::try_from(value).is_ok() => Datum::from(value),
+            _ => column.input(value),
+        };
+        let (mut number, mut is_null) = (column.number, false);
+        // SAFETY: the column belongs to this row, and the datum has its type.
+        let row = unsafe {
+            let (row, descriptor) = (self.0.tg_trigtuple, self.table().rd_att);
+            pg_sys::heap_modify_tuple_by_cols(
+                row,
+                descriptor,
+                1,
+                &mut number,
+                &mut datum,
+                &mut is_null,
+            )
+        };
+        Reply(Some(row.into()))
+    }
+}
+
+impl Column {
+    /// The input function checks the range, the precision and a domain's constraints.
+    fn input(self, value: i64) -> Datum {
+        let text = CString::new(value.to_string()).unwrap_or_default();
+        let [mut kind, mut collation, mut function, mut parameter] = [Oid::INVALID; 4];
+        let mut modifier = -1;
+        // SAFETY: catalog lookups, and a call that only reads the C string.
+        unsafe {
+            let number = self.number as pg_sys::AttrNumber;
+            pg_sys::get_atttypetypmodcoll(
+                self.table,
+                number,
+                &mut kind,
+                &mut modifier,
+                &mut collation,
+            );
+            pg_sys::getTypeInputInfo(kind, &mut function, &mut parameter);
+            pg_sys::OidInputFunctionCall(function, text.as_ptr().cast_mut(), parameter, modifier)
+        }
+    }
+}
+
+/// A printed numeric, rounded away from 0 so that only 0 is 0. It saturates, and NaN is lowest.
+fn whole_number(numeric: &CStr) -> i128 {
+    let text = numeric.to_str().unwrap_or_default();
+    let sign = if text.starts_with(['-', 'N']) { -1 } else { 1 };
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let rounding = sign * i128::from(fraction.bytes().any(|digit| digit != b'0'));
+    whole.parse().map_or(sign * i128::MAX, |whole: i128| {
+        whole.saturating_add(rounding)
+    })
+}
+
+/// How many triggers are running, one inside the other.
+pub fn trigger_depth() -> i32 {
+    // SAFETY: the function takes no argument, and returns an integer.
+    let depth =
+        unsafe { pg_sys::OidFunctionCall0Coll(pg_sys::F_PG_TRIGGER_DEPTH.into(), Oid::INVALID) };
+    depth.value() as i32
+}

@@ -1,0 +1,96 @@
+-- The trigger behind auto_increment and shard_from.
+CREATE EXTENSION segseq;
+\set SHOW_CONTEXT never
+CREATE TABLE t (gone text, id integer PRIMARY KEY, body text);
+ALTER TABLE t DROP gone;
+SELECT FROM seg_create('t');
+SELECT FROM seg_attach('t', auto_increment => true);
+SELECT seg_last_insert_id();
+
+INSERT INTO t VALUES (DEFAULT), (NULL), (0), (10), (-3), (NULL), (7), (DEFAULT) RETURNING id;
+SELECT seg_last_insert_id();
+-- Neither an explicit value nor a failed statement changes it.
+DELETE FROM t WHERE id = 12;
+INSERT INTO t VALUES (12);
+INSERT INTO t VALUES (NULL), (12);
+SELECT seg_last_insert_id();
+-- Within a statement it is still that of the statement before.
+INSERT INTO t VALUES (NULL, seg_last_insert_id()), (NULL, seg_last_insert_id()) RETURNING *;
+COPY t FROM stdin;
+50000	explicit
+\N	null
+0	zero
+\.
+SELECT seg_last_insert_id(), max(id) FROM t;
+
+-- Inserts by a trigger do not count. Those of a procedure do.
+CREATE TABLE audit (id smallint);
+SELECT FROM seg_create('audit');
+SELECT FROM seg_attach('audit', auto_increment => true);
+CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO audit VALUES (0); RETURN NULL; END $$;
+CREATE TRIGGER audit AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION audit();
+INSERT INTO t VALUES (NULL);
+INSERT INTO t VALUES (100);
+SELECT seg_last_insert_id();
+DO $$
+BEGIN
+    FOR i IN 1 .. 2 LOOP
+        INSERT INTO audit VALUES (NULL), (NULL);
+        RAISE NOTICE '%', seg_last_insert_id();
+    END LOOP;
+END
+$$;
+
+-- The top of the type ends the sequence.
+INSERT INTO audit VALUES (32767);
+INSERT INTO audit VALUES (NULL);
+
+-- numeric holds values that no sequence reaches.
+CREATE TABLE unsigned (id numeric NOT NULL);
+SELECT FROM seg_create('unsigned');
+SELECT FROM seg_attach('unsigned', auto_increment => true);
+INSERT INTO unsigned VALUES (0.0), (5000000000), (NULL), (0.5), ('NaN'), (-1e40), (0) RETURNING id;
+INSERT INTO unsigned VALUES (18446744073709551615);
+INSERT INTO unsigned VALUES (NULL);
+
+-- One statement is one statement, over any number of partitions.
+CREATE TABLE parted (id bigint, kind integer) PARTITION BY LIST (kind);
+CREATE TABLE parted_a PARTITION OF parted FOR VALUES IN (1);
+SELECT FROM seg_create('parted');
+SELECT FROM seg_attach('parted', auto_increment => true);
+CREATE TABLE parted_b (kind integer, id bigint);
+ALTER TABLE parted ATTACH PARTITION parted_b FOR VALUES IN (2);
+INSERT INTO parted VALUES (NULL, 2), (DEFAULT, 1), (20, 2), (0, 1) RETURNING *;
+SELECT seg_last_insert_id();
+
+-- shard_from.
+CREATE TABLE mail (id bigint PRIMARY KEY, user_id bigint);
+SELECT FROM seg_create('mail', 4, routable => true);
+SELECT FROM seg_attach('mail', 'mail', shard_from => 'user_id');
+INSERT INTO mail (user_id) VALUES (1), (7), (8), (-1) RETURNING user_id, id, seg_shard_of('mail', id);
+INSERT INTO mail VALUES (0, NULL) RETURNING id;
+INSERT INTO mail (user_id) VALUES (NULL);
+SELECT FROM seg_attach('mail', 'mail', shard_from => 'user_id', auto_increment => true);
+INSERT INTO mail VALUES (1001, 1), (0, 2) RETURNING id;
+
+-- Without auto_increment, attaching takes the trigger away.
+SELECT FROM seg_attach('t');
+INSERT INTO t VALUES (NULL);
+
+-- A restore may load rows before their sequence.
+CREATE TABLE early (id bigint);
+CREATE TRIGGER early BEFORE INSERT ON early FOR EACH ROW EXECUTE FUNCTION segseq_assign_id('early', 'id', '', '', 'auto_increment');
+INSERT INTO early VALUES (5);
+INSERT INTO early VALUES (NULL);
+
+-- The function refuses any other use.
+SELECT segseq_assign_id();
+CREATE TABLE misused (id bigint, body text);
+CREATE TRIGGER misuse AFTER INSERT ON misused FOR EACH ROW EXECUTE FUNCTION segseq_assign_id('t', 'id', '', '');
+INSERT INTO misused DEFAULT VALUES;
+CREATE OR REPLACE TRIGGER misuse BEFORE INSERT ON misused EXECUTE FUNCTION segseq_assign_id('t', 'id', '', '');
+INSERT INTO misused DEFAULT VALUES;
+CREATE OR REPLACE TRIGGER misuse BEFORE INSERT ON misused FOR EACH ROW EXECUTE FUNCTION segseq_assign_id('t');
+INSERT INTO misused DEFAULT VALUES;
+CREATE OR REPLACE TRIGGER misuse BEFORE INSERT ON misused FOR EACH ROW EXECUTE FUNCTION segseq_assign_id('t', 'body', '', '');
+INSERT INTO misused DEFAULT VALUES;
