@@ -63,17 +63,29 @@ default_major() {
     if is_supported "$major"; then echo "$major"; else echo "$NEWEST_MAJOR"; fi
 }
 
+# conda-forge's headers include xlocale.h, which glibc no longer has. Prints a copy that has one.
+# CPATH would do too, but Cargo compiles pgrx again for every major whenever that changes.
+conda_headers() {
+    local original copy
+    original=$("$1" --includedir-server)
+    copy=$CACHE/include/$(sha256sum "$original/pg_config.h" | sha256sum | cut -c1-12)
+    if [[ ! -f $copy/xlocale.h ]]; then
+        ensure_cache
+        mkdir -p "$copy"
+        cp -R "$original/." "$copy"
+        echo '#include <locale.h>' >"$copy/xlocale.h"
+    fi
+    echo "$copy"
+}
+
 # cargo_for PG_CONFIG COMMAND [ARGUMENT...]: runs cargo on the extension's crate.
 # All majors share one target directory: the feature keeps their bindings apart.
 cargo_for() (
     local pg_config=$1 command=$2
     shift 2
-    # conda-forge's headers include xlocale.h, which glibc no longer has.
     if [[ -d $("$pg_config" --bindir)/../conda-meta ]]; then
-        ensure_cache
-        mkdir -p "$CACHE/include"
-        [[ -f $CACHE/include/xlocale.h ]] || echo '#include <locale.h>' >"$CACHE/include/xlocale.h"
-        export CPATH=$CACHE/include${CPATH:+:$CPATH}
+        PGRX_INCLUDEDIR_SERVER=$(conda_headers "$pg_config")
+        export PGRX_INCLUDEDIR_SERVER
     fi
     have cargo || die "cargo is not on the PATH. Install Rust; or, under sudo, first run \"make\" as yourself"
     cd "$ROOT" || exit
