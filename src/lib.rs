@@ -4,6 +4,7 @@
 //! those below it:
 //!
 //! - `api`: the functions that SQL calls
+//! - `queue`: gapless counters and queues, which use nothing below but `pg` and `model`
 //! - `draw`: the hot path, and the segments that it draws from
 //! - `refill`: the worker, ticket servers, and waiting for either
 //! - `shmem`: pools and segments in shared memory

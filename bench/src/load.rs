@@ -18,12 +18,29 @@ pub fn rate(count: u64, work: impl FnOnce()) -> f64 {
 
 /// Transactions a second of pgbench with prepared statements. Each runs one of `scripts`.
 pub fn pgbench(db: &Db, scripts: &[impl AsRef<str>], clients: u64, duration: Duration) -> f64 {
+    run_pgbench(
+        db,
+        scripts,
+        clients,
+        format!("--time={}", duration.as_secs()),
+    )
+}
+
+/// The same, where the clients run `script` `count` times between them.
+pub fn pgbench_times(db: &Db, script: &str, clients: u64, count: u64) -> f64 {
+    run_pgbench(
+        db,
+        &[script],
+        clients,
+        format!("--transactions={}", count / clients),
+    )
+}
+
+fn run_pgbench(db: &Db, scripts: &[impl AsRef<str>], clients: u64, limit: String) -> f64 {
     let directory = TempDir::create();
     let mut pgbench = db.tool("pgbench");
     pgbench.args(["--no-vacuum", "--protocol=prepared"]);
-    pgbench
-        .arg(format!("--client={clients}"))
-        .arg(format!("--time={}", duration.as_secs()));
+    pgbench.arg(format!("--client={clients}")).arg(limit);
     for (index, script) in scripts.iter().enumerate() {
         let path = directory.join(index.to_string());
         std::fs::write(&path, script.as_ref()).unwrap();

@@ -188,7 +188,7 @@ impl<'a> Call<'a> {
         )
     }
 
-    fn result_columns(self) -> pg_sys::TupleDesc {
+    pub(super) fn result_columns(self) -> pg_sys::TupleDesc {
         let mut descriptor = null_mut();
         // SAFETY: the call is valid.
         let class = unsafe { pg_sys::get_call_result_type(self.info, null_mut(), &mut descriptor) };
@@ -214,6 +214,27 @@ impl<'a> Call<'a> {
 
     /// All rows of a function that `RETURNS TABLE`.
     pub fn reply_rows(self, rows: impl IntoIterator<Item = Vec<Value>>) -> Reply {
+        let (store, columns) = self.result_store(|| self.result_columns());
+        for row in rows {
+            // SAFETY: the datums are made for the store's columns.
+            unsafe {
+                let (mut datums, mut nulls) = row_datums(columns, &row);
+                pg_sys::tuplestore_putvalues(
+                    store,
+                    columns,
+                    datums.as_mut_ptr(),
+                    nulls.as_mut_ptr(),
+                );
+            }
+        }
+        Reply::NULL
+    }
+
+    /// Makes an empty store the result of a function that returns a set.
+    pub(super) fn result_store(
+        self,
+        columns: impl FnOnce() -> pg_sys::TupleDesc,
+    ) -> (*mut pg_sys::Tuplestorestate, pg_sys::TupleDesc) {
         use pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
         // SAFETY: the result node is checked by its tag, and the store and its descriptor are made
         // in the query's memory, where the executor expects them.
@@ -231,21 +252,12 @@ impl<'a> Call<'a> {
             let random_access = allows(SFRM_Materialize_Random);
             let result = &mut *result.cast::<pg_sys::ReturnSetInfo>();
             let outer = pg_sys::MemoryContextSwitchTo((*result.econtext).ecxt_per_query_memory);
-            result.setDesc = self.result_columns();
+            result.setDesc = columns();
             result.setResult =
                 pg_sys::tuplestore_begin_heap(random_access, false, pg_sys::work_mem);
             result.returnMode = SFRM_Materialize;
             pg_sys::MemoryContextSwitchTo(outer);
-            for row in rows {
-                let (mut datums, mut nulls) = row_datums(result.setDesc, &row);
-                pg_sys::tuplestore_putvalues(
-                    result.setResult,
-                    result.setDesc,
-                    datums.as_mut_ptr(),
-                    nulls.as_mut_ptr(),
-                );
-            }
+            (result.setResult, result.setDesc)
         }
-        Reply::NULL
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod call;
 pub mod clock;
+pub mod direct;
 pub mod dsm;
 pub mod foreign;
 pub mod guc;
@@ -16,6 +17,7 @@ pub mod locks;
 pub mod lwlock;
 pub mod names;
 pub mod new_row;
+pub mod notify;
 pub mod planner;
 pub mod process;
 pub mod report;

@@ -145,17 +145,28 @@ fn mismatch(kind: Oid) -> ! {
 
 /// Length, passing by value, and alignment of an array's elements.
 fn storage(element: Oid) -> (c_int, bool, c_char) {
-    let align = pg_sys::TYPALIGN_INT as c_char;
-    if element == pg_sys::TEXTOID {
-        (-1, false, align)
-    } else {
-        (4, true, align)
-    }
+    let (mut length, mut by_value, mut align) = (0, false, 0);
+    // SAFETY: a catalog lookup.
+    unsafe { pg_sys::get_typlenbyvalalign(element, &mut length, &mut by_value, &mut align) };
+    (length.into(), by_value, align)
 }
 
 /// # Safety
-/// `datum` must be an array of `element`, which is text or integer.
+/// `datum` must be an array of `element`.
 unsafe fn items(element: Oid, datum: Datum) -> Vec<Value> {
+    // SAFETY: the caller vouches for the array, and so for its elements.
+    unsafe {
+        elements(element, datum)
+            .map(|item| Value::from_datum(element, item))
+            .collect()
+    }
+}
+
+/// The elements live in the current memory context.
+///
+/// # Safety
+/// `datum` must be an array of `element`.
+pub(super) unsafe fn elements(element: Oid, datum: Datum) -> impl Iterator<Item = Option<Datum>> {
     let (length, by_value, align) = storage(element);
     let (mut datums, mut nulls, mut count) = (null_mut(), null_mut(), 0);
     // SAFETY: PostgreSQL fills both arrays with `count` entries.
@@ -171,9 +182,7 @@ unsafe fn items(element: Oid, datum: Datum) -> Vec<Value> {
             &mut nulls,
             &mut count,
         );
-        (0..count as usize)
-            .map(|i| Value::from_datum(element, (!*nulls.add(i)).then(|| *datums.add(i))))
-            .collect()
+        (0..count as usize).map(move |i| (!*nulls.add(i)).then(|| *datums.add(i)))
     }
 }
 

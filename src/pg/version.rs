@@ -15,6 +15,23 @@ pub unsafe fn handle_signal(signal: c_int, handler: unsafe extern "C-unwind" fn(
     unsafe { pqsignal(signal, Some(handler)) };
 }
 
+/// # Safety
+/// The table and its index must be open, and the snapshot must outlive the scan.
+pub unsafe fn begin_index_scan(
+    table: pg_sys::Relation,
+    index: pg_sys::Relation,
+    snapshot: pg_sys::Snapshot,
+    keys: c_int,
+) -> pg_sys::IndexScanDesc {
+    // SAFETY: the caller vouches for all three.
+    unsafe {
+        #[cfg(feature = "pg18")]
+        return pg_sys::index_beginscan(table, index, snapshot, std::ptr::null_mut(), keys, 0);
+        #[cfg(not(feature = "pg18"))]
+        pg_sys::index_beginscan(table, index, snapshot, keys, 0)
+    }
+}
+
 pub fn reserve_setting_prefix(prefix: &'static CStr) {
     #[cfg(feature = "pg14")]
     use pg_sys::EmitWarningsOnPlaceholders as reserve;

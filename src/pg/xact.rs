@@ -54,6 +54,47 @@ pub(super) fn in_scratch_memory<R>(body: impl FnOnce() -> R) -> R {
     }
 }
 
+/// Whether the transaction is above READ COMMITTED.
+pub fn keeps_snapshot() -> bool {
+    // SAFETY: a backend has one thread.
+    unsafe { pg_sys::XactIsoLevel >= pg_sys::XACT_REPEATABLE_READ as i32 }
+}
+
+pub enum Fate {
+    Committed,
+    /// Part of the running transaction, and not rolled back so far.
+    Ours,
+    Other,
+}
+
+/// `xid` must be recent.
+pub fn fate(xid: pg_sys::TransactionId) -> Fate {
+    // SAFETY: both only look the transaction up.
+    unsafe {
+        if pg_sys::TransactionIdIsCurrentTransactionId(xid) {
+            Fate::Ours
+        } else if pg_sys::TransactionIdDidCommit(xid) {
+            Fate::Committed
+        } else {
+            Fate::Other
+        }
+    }
+}
+
+/// The running transaction, if it has written anything.
+pub fn top_transaction() -> Option<pg_sys::TransactionId> {
+    // SAFETY: it only reads the backend's state.
+    Some(unsafe { pg_sys::GetTopTransactionIdIfAny() })
+        .filter(|&xid| xid != pg_sys::TransactionId::INVALID)
+}
+
+/// The innermost subtransaction, or else the transaction, if it has written anything.
+pub fn subtransaction() -> Option<pg_sys::TransactionId> {
+    // SAFETY: it only reads the backend's state.
+    Some(unsafe { pg_sys::GetCurrentTransactionIdIfAny() })
+        .filter(|&xid| xid != pg_sys::TransactionId::INVALID)
+}
+
 /// Makes the commit wait for the disk, and perhaps for synchronous standbys.
 pub fn commit_durably(on_standbys: bool) {
     let on = pg_sys::SyncCommitLevel::SYNCHRONOUS_COMMIT_REMOTE_FLUSH as c_int;

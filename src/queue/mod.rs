@@ -1,1 +1,14 @@
-//! Gapless counters and queues.
+//! Gapless counters and queues. They share nothing with sequences: all their state is in ordinary
+//! tables, changed in the caller's transaction. `sql/70` to `78` create, read and maintain those
+//! tables; this module is what runs for each number and each entry.
+
+mod api;
+mod bookmark;
+mod claim;
+mod counter;
+mod entries;
+mod error;
+mod free;
+mod lease;
+mod push;
+mod store;
