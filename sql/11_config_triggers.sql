@@ -66,7 +66,7 @@ BEGIN
         FROM pg_trigger t
         WHERE t.tgrelid IN (to_regclass('@extschema@.increment_config'), to_regclass('@extschema@.seg_layouts'))
           AND t.tgname IN ('segseq_check_insert', 'segseq_check_change', 'segseq_define')
-          AND (t.tgenabled = 'O' OR t.tgenabled = 'D' AND t.tgname = 'segseq_check_insert')
+          AND (t.tgenabled = 'O' OR t.tgenabled = 'D' AND t.tgname <> 'segseq_check_change')
           AND t.tgqual IS NULL
           AND EXISTS (
               SELECT FROM pg_depend d JOIN pg_extension e ON d.refclassid = e.tableoid AND d.refobjid = e.oid
