@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::{Builder, Cluster, TempDir, skip};
+use crate::{Builder, Cluster, CommandExt, TempDir, skip};
 
 /// The real clock plus an offset. The monotonic clock stays real, as when NTP or an operator
 /// steps the time. It must outlive the servers that read it.
@@ -28,6 +29,13 @@ impl FakeClock {
             offset_ms: Mutex::new(0),
         };
         clock.step(0);
+        let source = clock.directory.join("select.c");
+        fs::write(&source, include_str!("clock_select.c")).unwrap();
+        Command::new("cc")
+            .args(["-shared", "-fPIC", "-o"])
+            .arg(clock.shim())
+            .arg(source)
+            .run();
         Some(clock)
     }
 
@@ -67,10 +75,17 @@ impl FakeClock {
         self.directory.join("offset")
     }
 
+    fn shim(&self) -> PathBuf {
+        self.directory.join("select.so")
+    }
+
     fn environment(&self) -> [(&'static str, String); 5] {
         let on = || "1".to_owned();
         [
-            ("LD_PRELOAD", self.library.display().to_string()),
+            (
+                "LD_PRELOAD",
+                format!("{} {}", self.shim().display(), self.library.display()),
+            ),
             ("FAKETIME_TIMESTAMP_FILE", self.file().display().to_string()),
             ("FAKETIME_NO_CACHE", on()),
             ("FAKETIME_DONT_FAKE_MONOTONIC", on()),
