@@ -19,6 +19,9 @@ mod draw;
 mod error;
 mod model;
 mod pg;
+#[cfg(feature = "pg_test")]
+#[path = "../pg_test/mod.rs"]
+mod pg_test;
 mod queue;
 mod refill;
 mod settings;
