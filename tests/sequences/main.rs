@@ -1,1 +1,20 @@
-//! Sequences under concurrency and crashes.
+//! Sequences on real servers, under concurrency, changes and crashes.
+
+mod changes;
+mod copy;
+mod crashes;
+mod databases;
+mod locks;
+mod names;
+mod ordering;
+mod own_rows;
+mod privileges;
+mod scale;
+mod segments;
+mod slots;
+mod standbys;
+mod support;
+mod triggers;
+mod uniqueness;
+mod waits;
+mod worker;
