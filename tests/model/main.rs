@@ -6,9 +6,11 @@
 #[path = "../../src/model/mod.rs"]
 mod model;
 
+mod directories;
 mod grants;
 mod layouts;
 mod machine;
+mod merges;
 mod pools;
 mod ranges;
 mod rosters;

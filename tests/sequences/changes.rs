@@ -12,7 +12,10 @@ fn a_raised_mark_binds_every_later_transaction() {
     for mark in (1..=30).map(|n| n * 1_000_000) {
         drawer.draw(100);
         changer.change(&format!("start_value = {mark}"));
-        assert_eq!(drawer.query_one(&prepared, &[]).unwrap().get::<_, i64>(0), mark);
+        assert_eq!(
+            drawer.query_one(&prepared, &[]).unwrap().get::<_, i64>(0),
+            mark
+        );
     }
 }
 
@@ -45,7 +48,10 @@ fn no_old_range_survives_recreating_the_sequence_or_the_extension() {
     ] {
         for start in [1, 1, 50_000, 5] {
             holder.draw(100);
-            db.run(&format!("{removal}; {}", create(&format!("start => {start}"))));
+            db.run(&format!(
+                "{removal}; {}",
+                create(&format!("start => {start}"))
+            ));
             assert_eq!(holder.int(NEXT), start, "after {removal}");
             assert!(holder.mark() > start);
         }
@@ -105,7 +111,9 @@ fn a_prepared_change_holds_from_its_commit_and_not_before() {
     let (mut drawer, mut changer) = (db.connect(), db.connect());
     assert_eq!(drawer.int(NEXT), 1);
     for (ending, expected) in [("ROLLBACK", [2, 3]), ("COMMIT", [4, 1_000_000])] {
-        changer.run("BEGIN; UPDATE increment_config SET start_value = 1000000; PREPARE TRANSACTION 'raise'");
+        changer.run(
+            "BEGIN; UPDATE increment_config SET start_value = 1000000; PREPARE TRANSACTION 'raise'",
+        );
         let before = drawer.int(NEXT);
         db.run(&format!("{ending} PREPARED 'raise'"));
         assert_eq!([before, drawer.int(NEXT)], expected);
@@ -179,7 +187,9 @@ fn concurrent_creation_of_one_name_makes_one_sequence() {
     let db = sequence("");
     let drawn = in_parallel(&db, 6, |conn| {
         Vec::from_iter((0..10).map(|n| {
-            conn.run(&format!("SELECT seg_create('race{n}', if_not_exists => true)"));
+            conn.run(&format!(
+                "SELECT seg_create('race{n}', if_not_exists => true)"
+            ));
             (n, conn.int(&format!("SELECT seg_nextval('race{n}')")))
         }))
     });

@@ -31,7 +31,10 @@ fn copy_is_batched_unless_that_is_turned_off() {
     let mut conn = sequence("shards => 4").connect();
     assert!(is_batched(&mut conn, "seg_nextval('s')"));
     assert!(is_batched(&mut conn, "seg_nextval('s', 3)"));
-    assert!(!is_batched(&mut conn, "seg_nextval('s', (random() * 3)::int)"));
+    assert!(!is_batched(
+        &mut conn,
+        "seg_nextval('s', (random() * 3)::int)"
+    ));
     conn.run("SET segseq.batch_copy = off");
     assert!(!is_batched(&mut conn, "seg_nextval('s')"));
 }
@@ -40,7 +43,10 @@ fn copy_is_batched_unless_that_is_turned_off() {
 fn copy_gives_each_row_its_own_value_in_order() {
     let mut conn = sequence("step => 100").connect();
     copy(&mut conn, "t", 5000).unwrap();
-    assert_eq!(conn.ints("SELECT id FROM t ORDER BY n"), Vec::from_iter(1..=5000));
+    assert_eq!(
+        conn.ints("SELECT id FROM t ORDER BY n"),
+        Vec::from_iter(1..=5000)
+    );
     assert_eq!(conn.int("SELECT seg_currval('s')"), 5000);
     conn.fails("SELECT lastval()", "55000");
 }
@@ -54,18 +60,44 @@ fn copy_needs_exactly_the_rights_that_insert_needs() {
         "SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc WHERE proname LIKE 'segseq%' AND probin IS NOT NULL",
     );
     for (change, allowed) in [
-        ("REVOKE EXECUTE ON FUNCTION nextval FROM PUBLIC".to_owned(), true),
-        ("GRANT EXECUTE ON FUNCTION nextval TO PUBLIC".to_owned(), true),
-        ("REVOKE EXECUTE ON FUNCTION seg_nextval(text) FROM PUBLIC".to_owned(), false),
-        ("GRANT EXECUTE ON FUNCTION seg_nextval(text) TO PUBLIC".to_owned(), true),
-        (format!("REVOKE EXECUTE ON FUNCTION {internal} FROM PUBLIC"), true),
-        (format!("REVOKE SELECT ON increment_config FROM {app}"), false),
+        (
+            "REVOKE EXECUTE ON FUNCTION nextval FROM PUBLIC".to_owned(),
+            true,
+        ),
+        (
+            "GRANT EXECUTE ON FUNCTION nextval TO PUBLIC".to_owned(),
+            true,
+        ),
+        (
+            "REVOKE EXECUTE ON FUNCTION seg_nextval(text) FROM PUBLIC".to_owned(),
+            false,
+        ),
+        (
+            "GRANT EXECUTE ON FUNCTION seg_nextval(text) TO PUBLIC".to_owned(),
+            true,
+        ),
+        (
+            format!("REVOKE EXECUTE ON FUNCTION {internal} FROM PUBLIC"),
+            true,
+        ),
+        (
+            format!("REVOKE SELECT ON increment_config FROM {app}"),
+            false,
+        ),
     ] {
         db.run(&change);
         let expected = (!allowed).then(|| "42501".to_owned());
         let inserted = conn.try_run("INSERT INTO t (n) VALUES (1)");
-        assert_eq!(inserted.err().map(|error| error.code), expected, "INSERT after {change}");
-        assert_eq!(copy(&mut conn, "t", 3).err().map(|error| error.code), expected, "COPY after {change}");
+        assert_eq!(
+            inserted.err().map(|error| error.code),
+            expected,
+            "INSERT after {change}"
+        );
+        assert_eq!(
+            copy(&mut conn, "t", 3).err().map(|error| error.code),
+            expected,
+            "COPY after {change}"
+        );
     }
 }
 
@@ -73,8 +105,15 @@ fn copy_needs_exactly_the_rights_that_insert_needs() {
 fn copy_reports_the_errors_of_a_draw() {
     let mut conn = sequence("max_value => 10").connect();
     copy(&mut conn, "t", 11).unwrap_err().assert_code("2200H");
-    for (default, code) in [("'nothing'", "42704"), ("NULL", "22004"), ("'s', NULL", "22004"), ("'s', 1", "22023")] {
-        conn.run(&format!("ALTER TABLE t ALTER id SET DEFAULT seg_nextval({default})"));
+    for (default, code) in [
+        ("'nothing'", "42704"),
+        ("NULL", "22004"),
+        ("'s', NULL", "22004"),
+        ("'s', 1", "22023"),
+    ] {
+        conn.run(&format!(
+            "ALTER TABLE t ALTER id SET DEFAULT seg_nextval({default})"
+        ));
         copy(&mut conn, "t", 1).unwrap_err().assert_code(code);
     }
 }
@@ -96,7 +135,9 @@ fn plans_and_defaults_made_during_a_copy_stay_volatile() {
     copy(&mut conn, "source", 1).unwrap();
     let ids = conn.ints("SELECT unnest(ARRAY[id, added, typed]) FROM t ORDER BY 1");
     assert_eq!(ids, Vec::from_iter(1..=9));
-    let defaults = conn.texts("SELECT DISTINCT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 't'::regclass");
+    let defaults = conn.texts(
+        "SELECT DISTINCT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 't'::regclass",
+    );
     assert_eq!(defaults, ["seg_nextval('s'::text)"]);
 }
 

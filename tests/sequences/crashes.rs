@@ -6,10 +6,15 @@ use crate::support::*;
 
 /// A server that loses asynchronous commits in a crash.
 fn careless_server(arguments: &str) -> (Cluster, Db) {
-    let builder = Cluster::builder().set("wal_writer_delay", "10s").set("bgwriter_lru_maxpages", 0);
+    let builder = Cluster::builder()
+        .set("wal_writer_delay", "10s")
+        .set("bgwriter_lru_maxpages", 0);
     let cluster = builder.set("autovacuum", "off").start();
     let db = sequence_on(&cluster, arguments);
-    db.run(&format!("ALTER DATABASE {} SET synchronous_commit = off", db.name()));
+    db.run(&format!(
+        "ALTER DATABASE {} SET synchronous_commit = off",
+        db.name()
+    ));
     db.run("ALTER ROLE postgres SET synchronous_commit = off");
     db.run("CHECKPOINT");
     (cluster, db)
@@ -41,9 +46,16 @@ fn no_kill_under_load_reissues_a_value() {
     ];
     let mut received = Vec::new();
     for kill in kills.repeat(2) {
-        let statements = [NEXT, &draws(60), "INSERT INTO t DEFAULT VALUES RETURNING id"];
+        let statements = [
+            NEXT,
+            &draws(60),
+            "INSERT INTO t DEFAULT VALUES RETURNING id",
+        ];
         for (values, error) in Load::run(&db, &statements, |_| kill()) {
-            assert!(error.as_ref().is_none_or(|error| error.code != "23505"), "{error:?}");
+            assert!(
+                error.as_ref().is_none_or(|error| error.code != "23505"),
+                "{error:?}"
+            );
             received.extend(values);
         }
     }

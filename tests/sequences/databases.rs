@@ -11,8 +11,13 @@ fn a_copy_of_a_database_goes_on_from_its_own_mark_and_pool() {
     assert_eq!(original.connect().int(NEXT), 1);
     let copy = cluster.empty_database(&format!("TEMPLATE {}", original.name()));
     assert_eq!(copy.connect().int(NEXT), 10_001);
-    assert_eq!(original.connect().int("SELECT seg_setval('s', 50000)"), 50_001);
-    cluster.admin().run(&format!("DROP DATABASE {}", original.name()));
+    assert_eq!(
+        original.connect().int("SELECT seg_setval('s', 50000)"),
+        50_001
+    );
+    cluster
+        .admin()
+        .run(&format!("DROP DATABASE {}", original.name()));
     assert_eq!(copy.connect().int(NEXT), 10_002);
     assert_eq!(copy.connect().int("SELECT count(*) FROM segseq_pools()"), 1);
 }
@@ -21,7 +26,9 @@ fn a_copy_of_a_database_goes_on_from_its_own_mark_and_pool() {
 fn a_database_can_be_renamed_just_after_drawing() {
     let db = sequence(STEP_10);
     let before = db.connect().draw(6);
-    Cluster::shared().admin().run(&format!("ALTER DATABASE {} RENAME TO renamed", db.name()));
+    Cluster::shared()
+        .admin()
+        .run(&format!("ALTER DATABASE {} RENAME TO renamed", db.name()));
     assert_rising(&[before, Cluster::shared().db("renamed").connect().draw(50)].concat());
 }
 
@@ -30,10 +37,17 @@ fn no_old_range_survives_recreating_the_database() {
     let cluster = Cluster::shared();
     let template = sequence("");
     // With the same OID and the same template, only the mark tells the new database from the old.
-    let oid = if cluster.major() >= 15 { "OID 4000000000" } else { "" };
+    let oid = if cluster.major() >= 15 {
+        "OID 4000000000"
+    } else {
+        ""
+    };
     let mut admin = cluster.connect();
     for force in ["", "(FORCE)", ""] {
-        admin.run(&format!("CREATE DATABASE again TEMPLATE {} {oid}", template.name()));
+        admin.run(&format!(
+            "CREATE DATABASE again TEMPLATE {} {oid}",
+            template.name()
+        ));
         let mut conn = cluster.db("again").connect();
         assert_eq!(conn.draw(3), [1, 2, 3]);
         assert!(conn.mark() > 3);
@@ -57,17 +71,27 @@ fn single_user_mode_draws_without_a_worker() {
     ];
     std::fs::write(&script, statements.join("\n")).unwrap();
     let mut postgres = cluster.install().command("postgres");
-    postgres.args(["--single", "-c", "exit_on_error=on", "-D"]).arg(cluster.data_dir()).arg(db.name());
-    postgres.stdin(std::fs::File::open(script).unwrap()).as_server_user().run();
+    postgres
+        .args(["--single", "-c", "exit_on_error=on", "-D"])
+        .arg(cluster.data_dir())
+        .arg(db.name());
+    postgres
+        .stdin(std::fs::File::open(script).unwrap())
+        .as_server_user()
+        .run();
     cluster.start();
-    let ids = db.connect().ints("INSERT INTO t (n) VALUES (28); SELECT id FROM t ORDER BY n");
+    let ids = db
+        .connect()
+        .ints("INSERT INTO t (n) VALUES (28); SELECT id FROM t ORDER BY n");
     assert_rising(&ids);
     assert!(ids.len() == 29 && ids[27] > 1000);
 }
 
 #[test]
 fn a_preloaded_library_prewarms_every_database_at_start() {
-    let cluster = Cluster::builder().set("shared_preload_libraries", "segseq").start();
+    let cluster = Cluster::builder()
+        .set("shared_preload_libraries", "segseq")
+        .start();
     let databases: Vec<_> = (0..6).map(|_| sequence_on(&cluster, "")).collect();
     let restarts: [&dyn Fn(); 2] = [&|| cluster.restart(Stop::Fast), &|| cluster.crash()];
     for restart in restarts {
@@ -86,14 +110,25 @@ fn a_preloaded_library_prewarms_every_database_at_start() {
 #[test]
 fn the_library_can_be_preloaded_into_sessions_and_parallel_workers() {
     let db = sequence("");
-    db.run(&format!("ALTER DATABASE {} SET session_preload_libraries = segseq", db.name()));
+    db.run(&format!(
+        "ALTER DATABASE {} SET session_preload_libraries = segseq",
+        db.name()
+    ));
     let mut conn = db.connect();
-    let setting = if Cluster::shared().major() >= 16 { "debug_parallel_query" } else { "force_parallel_mode" };
-    conn.run(&format!("SET {setting} = on; INSERT INTO t (n) SELECT generate_series(1, 100)"));
+    let setting = if Cluster::shared().major() >= 16 {
+        "debug_parallel_query"
+    } else {
+        "force_parallel_mode"
+    };
+    conn.run(&format!(
+        "SET {setting} = on; INSERT INTO t (n) SELECT generate_series(1, 100)"
+    ));
     assert_eq!(conn.int("SELECT max(id) FROM t"), 100);
 
     // A function that is wrongly labelled safe gets an error there, as with nextval.
-    conn.run("CREATE FUNCTION mislabelled() RETURNS bigint PARALLEL SAFE LANGUAGE plpgsql
-              AS $$ BEGIN RETURN seg_nextval('s'); END $$");
+    conn.run(
+        "CREATE FUNCTION mislabelled() RETURNS bigint PARALLEL SAFE LANGUAGE plpgsql
+              AS $$ BEGIN RETURN seg_nextval('s'); END $$",
+    );
     conn.fails("SELECT mislabelled()", "25000");
 }

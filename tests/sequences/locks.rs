@@ -54,10 +54,16 @@ fn drawing_causes_no_serialization_failure() {
 fn a_draw_waits_for_the_locker_in_the_lock_manager_and_then_goes_on() {
     let db = sequence(STEP_10);
     let mut drawn = Vec::new();
-    for (lock, ending) in LOCKS.into_iter().flat_map(|lock| [(lock, "COMMIT"), (lock, "ROLLBACK")]) {
+    for (lock, ending) in LOCKS
+        .into_iter()
+        .flat_map(|lock| [(lock, "COMMIT"), (lock, "ROLLBACK")])
+    {
         let mut locker = holding(&db, lock);
         let pending = Pending::start(db.connect(), &draws(50)).waiting(&db, "Lock");
-        let blocked = format!("SELECT pg_backend_pid() = ANY (pg_blocking_pids({}))", pending.pid);
+        let blocked = format!(
+            "SELECT pg_backend_pid() = ANY (pg_blocking_pids({}))",
+            pending.pid
+        );
         locker.wait_until(&blocked);
         locker.run(ending);
         drawn.extend(pending.outcome().unwrap());
@@ -92,8 +98,14 @@ fn a_locked_row_holds_up_no_other_sequence() {
     other.run("SELECT seg_create('free', step => 10, max_offset => 0)");
     let mut locker = holding(&db, LOCKS[0]);
     let pending = Pending::start(db.connect(), NEXT).waiting(&db, "Lock");
-    assert_eq!(other.int("SELECT max(seg_nextval('free')) FROM generate_series(1, 100)"), 100);
-    other.wait_until(&format!("SELECT blocking_pid = {} FROM segseq_pools() WHERE name = 's'", locker.pid()));
+    assert_eq!(
+        other.int("SELECT max(seg_nextval('free')) FROM generate_series(1, 100)"),
+        100
+    );
+    other.wait_until(&format!(
+        "SELECT blocking_pid = {} FROM segseq_pools() WHERE name = 's'",
+        locker.pid()
+    ));
     locker.run("COMMIT");
     assert_eq!(pending.outcome().unwrap(), [1]);
 }
@@ -104,7 +116,10 @@ fn values_in_memory_flow_while_the_row_is_locked() {
     let mut conn = db.connect();
     conn.int(NEXT);
     let _locker = holding(&db, LOCKS[2]);
-    assert_eq!([conn.draw(49), db.connect().draw(50)].concat(), Vec::from_iter(2..=100));
+    assert_eq!(
+        [conn.draw(49), db.connect().draw(50)].concat(),
+        Vec::from_iter(2..=100)
+    );
 }
 
 #[test]
@@ -126,7 +141,10 @@ fn a_deadlock_through_a_refill_is_detected() {
         let mut locker = holding(&db, lock);
         locker.run("SET LOCAL deadlock_timeout = '10ms'");
         let drawer = holding(&db, "SET LOCAL deadlock_timeout = '1h'; LOCK t");
-        let pending = Pending::start(drawer, "SELECT segseq_advance('s', start_value) FROM increment_config");
+        let pending = Pending::start(
+            drawer,
+            "SELECT segseq_advance('s', start_value) FROM increment_config",
+        );
         let pending = pending.waiting(&db, "Lock");
         locker.fails("LOCK t", "40P01");
         pending.outcome().unwrap();
@@ -176,6 +194,9 @@ fn a_waiter_survives_the_dropping_of_the_extension() {
     dropper.run("DROP EXTENSION segseq CASCADE; COMMIT");
     let (mut conn, outcome) = pending.finish();
     assert!(outcome.unwrap_err().code.starts_with("42"));
-    conn.run(&format!("CREATE EXTENSION segseq; {}", create("start => 5")));
+    conn.run(&format!(
+        "CREATE EXTENSION segseq; {}",
+        create("start => 5")
+    ));
     assert_eq!(conn.int(NEXT), 5);
 }

@@ -29,7 +29,10 @@ fn prepared_and_pipelined_inserts_count_up_too() {
     conn.run("BEGIN");
     let insert = conn.prepare(INSERT).unwrap();
     for turn in 0..100 {
-        assert_eq!(conn.query_one(&insert, &[]).unwrap().get::<_, i64>(0), 2 * turn + 1);
+        assert_eq!(
+            conn.query_one(&insert, &[]).unwrap().get::<_, i64>(0),
+            2 * turn + 1
+        );
         assert_eq!(other.int(INSERT), 2 * turn + 2);
     }
     // Many statements in one message share a statement timestamp.
@@ -44,7 +47,9 @@ fn a_statement_draws_above_every_statement_that_has_finished() {
     let mut conns = [db.connect(), db.connect(), db.connect()];
     conns[0].run("BEGIN");
     let sizes = [5000, 1, 17, 300, 1, 1, 12_000, 40, 2, 999];
-    let drawn: Vec<_> = (0..30).flat_map(|turn| conns[turn % 3].draw(sizes[turn % 10])).collect();
+    let drawn: Vec<_> = (0..30)
+        .flat_map(|turn| conns[turn % 3].draw(sizes[turn % 10]))
+        .collect();
     assert_rising(&drawn);
 }
 

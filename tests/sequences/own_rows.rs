@@ -45,7 +45,10 @@ fn draws_in_a_lost_savepoint_are_covered_after_a_further_change() {
         conn.run("ROLLBACK TO p");
         conn.change(change);
         conn.run("COMMIT");
-        assert!(db.connect().int("SELECT start_value FROM increment_config") > last, "after {change}");
+        assert!(
+            db.connect().int("SELECT start_value FROM increment_config") > last,
+            "after {change}"
+        );
     }
 }
 
@@ -55,7 +58,8 @@ fn a_reservation_avoids_draws_in_a_lost_savepoint() {
     conn.run("SAVEPOINT p");
     let drawn = conn.draw(50);
     conn.run("ROLLBACK TO p");
-    let reserved = conn.ints("SELECT generate_series(first_value, last_value) FROM seg_reserve('s', 5)");
+    let reserved =
+        conn.ints("SELECT generate_series(first_value, last_value) FROM seg_reserve('s', 5)");
     assert_rising(&[drawn, reserved].concat());
 }
 
@@ -91,7 +95,10 @@ fn a_rolled_back_second_change_keeps_the_draws_of_the_first() {
 
 #[test]
 fn a_rolled_back_force_or_drop_keeps_earlier_draws_covered() {
-    for undone in ["SELECT seg_setval('s', 0, force => true)", "SELECT seg_drop('s'), seg_create('s')"] {
+    for undone in [
+        "SELECT seg_setval('s', 0, force => true)",
+        "SELECT seg_drop('s'), seg_create('s')",
+    ] {
         let (db, mut conn) = creating(STEP_10);
         conn.run("SAVEPOINT p");
         let drawn = conn.draw(50);
@@ -104,7 +111,10 @@ fn a_rolled_back_force_or_drop_keeps_earlier_draws_covered() {
 
 #[test]
 fn force_and_recreation_restart_a_row_that_the_transaction_has_drawn_from() {
-    for restart in ["SELECT seg_setval('s', 0, force => true)", "SELECT seg_drop('s'), seg_create('s')"] {
+    for restart in [
+        "SELECT seg_setval('s', 0, force => true)",
+        "SELECT seg_drop('s'), seg_create('s')",
+    ] {
         let (db, mut conn) = creating(STEP_10);
         conn.draw(50);
         conn.run(&format!("{restart}; COMMIT"));
@@ -141,7 +151,9 @@ fn a_change_in_a_released_savepoint_is_still_the_callers_own() {
 fn one_statement_can_create_or_change_a_sequence_and_draw() {
     let db = Cluster::shared().database();
     let mut conn = db.connect();
-    let mut drawn = conn.ints(&format!("{NEXT} FROM seg_create('s', {STEP_10}), generate_series(1, 35)"));
+    let mut drawn = conn.ints(&format!(
+        "{NEXT} FROM seg_create('s', {STEP_10}), generate_series(1, 35)"
+    ));
     drawn.extend(conn.ints(&format!(
         "WITH changed AS (UPDATE increment_config SET cache = 9 RETURNING 1)
          {NEXT} FROM changed, generate_series(1, 35)"
@@ -154,7 +166,10 @@ fn a_role_that_may_only_insert_and_select_can_use_its_new_sequence() {
     let db = sequence("");
     let mut conn = db.as_user(&role(&db, "SELECT, INSERT")).connect();
     conn.run("BEGIN; SELECT seg_create('mine', step => 2)");
-    assert_eq!(conn.int("SELECT max(seg_nextval('mine')) FROM generate_series(1, 9)"), 9);
+    assert_eq!(
+        conn.int("SELECT max(seg_nextval('mine')) FROM generate_series(1, 9)"),
+        9
+    );
     conn.run("COMMIT");
     assert!(conn.int("SELECT seg_nextval('mine')") > 9);
 }

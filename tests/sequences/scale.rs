@@ -19,7 +19,9 @@ fn draw_round_robin(conn: &mut Conn, count: i64, run: i64, rounds: i64) -> Vec<(
         "SELECT n / {run} % {count}, seg_nextval('many' || n / {run} % {count})
          FROM generate_series(0, {count} * {run} * {rounds} - 1) n"
     ));
-    rows.into_iter().map(|row| (row[0].clone(), row[1].parse().unwrap())).collect()
+    rows.into_iter()
+        .map(|row| (row[0].clone(), row[1].parse().unwrap()))
+        .collect()
 }
 
 fn few_pools() -> (Cluster, Db) {
@@ -46,7 +48,12 @@ fn ten_thousand_sequences_stay_in_memory() {
     let mut conn = db.connect();
     assert_eq!(conn.int("SELECT seg_prewarm()"), 10_000);
     let drawn = draw_round_robin(&mut conn, 10_000, 1, 2);
-    assert!(drawn.iter().enumerate().all(|(n, (_, value))| *value == n as i64 / 10_000 + 1));
+    assert!(
+        drawn
+            .iter()
+            .enumerate()
+            .all(|(n, (_, value))| *value == n as i64 / 10_000 + 1)
+    );
 }
 
 #[test]
@@ -55,7 +62,9 @@ fn eviction_costs_gaps_and_nothing_else() {
     let clients = in_parallel(&db, 4, |conn| draw_round_robin(conn, 50, 40, 3));
     for drawn in &clients {
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        drawn.iter().for_each(|(name, value)| by_name.entry(name).or_default().push(*value));
+        drawn
+            .iter()
+            .for_each(|(name, value)| by_name.entry(name).or_default().push(*value));
         by_name.values().for_each(|values| assert_rising(values));
     }
     assert_distinct(clients.concat());
@@ -68,7 +77,10 @@ fn an_evicted_sequence_keeps_its_setval_and_its_currval() {
     let mut conn = db.connect();
     conn.run("SELECT seg_nextval('s'), seg_setval('s', 4)");
     draw_round_robin(&mut db.connect(), 50, 1, 2);
-    assert_eq!(conn.int("SELECT count(*) FROM segseq_pools() WHERE name = 's'"), 0);
+    assert_eq!(
+        conn.int("SELECT count(*) FROM segseq_pools() WHERE name = 's'"),
+        0
+    );
     assert_eq!(conn.int("SELECT seg_currval('s')"), 1);
     assert!((5..=25).contains(&conn.int(NEXT)));
     conn.int("SELECT seg_prewarm()");
@@ -86,7 +98,9 @@ fn more_waiters_than_pools_all_get_their_values() {
          WHERE query LIKE 'SELECT seg_nextval%' AND wait_event_type IN ('Lock', 'Extension')",
     );
     locker.run("COMMIT");
-    waiters.into_iter().for_each(|waiter| assert_eq!(waiter.outcome().unwrap().len(), 1));
+    waiters
+        .into_iter()
+        .for_each(|waiter| assert_eq!(waiter.outcome().unwrap().len(), 1));
 }
 
 #[test]
@@ -115,5 +129,8 @@ fn draws_and_refills_leave_nothing_in_a_backends_memory_contexts() {
     };
     used_after_a_round();
     let (warm, later) = (used_after_a_round(), used_after_a_round());
-    assert!(later - warm < 2000, "memory grew from {warm} to {later} bytes");
+    assert!(
+        later - warm < 2000,
+        "memory grew from {warm} to {later} bytes"
+    );
 }

@@ -100,10 +100,21 @@ fn a_segment_is_not_handed_back_to_a_pool_that_has_been_renewed() {
 fn cursors_keep_a_connections_values_rising() {
     let db = sequence("");
     let (mut conn, mut other) = (db.connect(), db.connect());
-    conn.run(&format!("BEGIN; DECLARE a CURSOR FOR {0}; DECLARE b CURSOR WITH HOLD FOR {0}", draws(3000)));
+    conn.run(&format!(
+        "BEGIN; DECLARE a CURSOR FOR {0}; DECLARE b CURSOR WITH HOLD FOR {0}",
+        draws(3000)
+    ));
     let mut drawn = Vec::new();
     for _ in 0..4 {
-        drawn.extend([conn.ints("FETCH 300 a"), other.draw(1), conn.ints("FETCH 300 b"), conn.draw(1)].concat());
+        drawn.extend(
+            [
+                conn.ints("FETCH 300 a"),
+                other.draw(1),
+                conn.ints("FETCH 300 b"),
+                conn.draw(1),
+            ]
+            .concat(),
+        );
     }
     conn.run("SAVEPOINT fetching");
     drawn.extend(conn.ints("FETCH 300 a"));
@@ -122,7 +133,13 @@ fn a_suspended_portal_does_not_make_later_statements_draw_old_values() {
     let portal = transaction.bind(&draws(3000), &[]).unwrap();
     let mut drawn: Vec<i64> = Vec::new();
     for _ in 0..4 {
-        drawn.extend(transaction.query_portal(&portal, 500).unwrap().iter().map(|row| row.get::<_, i64>(0)));
+        drawn.extend(
+            transaction
+                .query_portal(&portal, 500)
+                .unwrap()
+                .iter()
+                .map(|row| row.get::<_, i64>(0)),
+        );
         drawn.push(other.int(NEXT));
         drawn.push(transaction.query_one(NEXT, &[]).unwrap().get(0));
     }
@@ -133,7 +150,10 @@ fn a_suspended_portal_does_not_make_later_statements_draw_old_values() {
 fn an_open_cursor_survives_the_loss_of_its_sequence() {
     let db = sequence("");
     let mut conn = db.connect();
-    conn.run(&format!("DROP TABLE t; BEGIN; DECLARE c CURSOR FOR {}; MOVE 500 c", draws(3000)));
+    conn.run(&format!(
+        "DROP TABLE t; BEGIN; DECLARE c CURSOR FOR {}; MOVE 500 c",
+        draws(3000)
+    ));
     conn.run("SELECT seg_drop('s'); SELECT seg_create('s', start => 70000)");
     assert_eq!(conn.int("FETCH c"), 70_000);
     conn.run("SELECT seg_drop('s')");
@@ -172,7 +192,9 @@ fn a_deferred_trigger_draws_at_commit_and_holds_nothing_afterwards() {
     );
     conn.run("INSERT INTO source SELECT generate_series(1, 1000)");
     assert_eq!(db.connect().int(NEXT), 1001);
-    conn.run("BEGIN; INSERT INTO source SELECT generate_series(1, 1000); PREPARE TRANSACTION 'audited'");
+    conn.run(
+        "BEGIN; INSERT INTO source SELECT generate_series(1, 1000); PREPARE TRANSACTION 'audited'",
+    );
     assert_eq!(db.connect().int(NEXT), 2002);
     conn.run("COMMIT PREPARED 'audited'");
     assert_eq!(conn.int(NEXT), 2003);

@@ -14,7 +14,10 @@ fn take_free_slots(db: &Db) -> Pending {
          SET max_parallel_workers = 16;
          SET max_parallel_workers_per_gather = 16",
     );
-    let query = Pending::start(conn, "SELECT count(*) FROM big WHERE pg_sleep(3600 + n) IS NULL");
+    let query = Pending::start(
+        conn,
+        "SELECT count(*) FROM big WHERE pg_sleep(3600 + n) IS NULL",
+    );
     query.waiting(db, "Timeout")
 }
 
@@ -26,7 +29,10 @@ fn cancel(conn: &mut Conn, query: Pending) {
 #[test]
 fn parallel_queries_cannot_take_the_slot_that_refills_need() {
     let cluster = Cluster::builder().set("max_worker_processes", 4).start();
-    let (first, second) = (sequence_on(&cluster, STEP_10), sequence_on(&cluster, STEP_10));
+    let (first, second) = (
+        sequence_on(&cluster, STEP_10),
+        sequence_on(&cluster, STEP_10),
+    );
     let mut conn = first.connect();
     let mut drawn = conn.draw(1);
     let mut queries = vec![take_free_slots(&first)];
@@ -42,7 +48,9 @@ fn parallel_queries_cannot_take_the_slot_that_refills_need() {
     queries.push(take_free_slots(&first));
     drawn.extend(conn.draw(100));
     assert_rising(&drawn);
-    queries.into_iter().for_each(|query| cancel(&mut conn, query));
+    queries
+        .into_iter()
+        .for_each(|query| cancel(&mut conn, query));
 }
 
 #[test]
@@ -68,10 +76,17 @@ fn more_databases_than_slots_all_get_their_turn() {
         cluster.restart(Stop::Fast);
         // A database that never stops asking must make way too.
         Load::steady(&template, |_| {
-            let clients: Vec<_> = databases.iter().map(|db| Pending::start(db.connect(), &draws(50))).collect();
-            clients.into_iter().for_each(|client| assert_rising(&client.outcome().unwrap()));
+            let clients: Vec<_> = databases
+                .iter()
+                .map(|db| Pending::start(db.connect(), &draws(50)))
+                .collect();
+            clients
+                .into_iter()
+                .for_each(|client| assert_rising(&client.outcome().unwrap()));
         });
-        let running = cluster.connect().int(&format!("SELECT count(*) FROM pg_stat_activity WHERE {WORKER}"));
+        let running = cluster.connect().int(&format!(
+            "SELECT count(*) FROM pg_stat_activity WHERE {WORKER}"
+        ));
         assert!(running <= max_workers);
     }
 }

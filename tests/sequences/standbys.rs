@@ -7,19 +7,27 @@ use crate::support::*;
 fn pair() -> (Cluster, Cluster, Db) {
     let primary = Cluster::started();
     let db = sequence_on(&primary, STEP_10);
-    db.run(&format!("ALTER DATABASE {} SET synchronous_commit = local", db.name()));
+    db.run(&format!(
+        "ALTER DATABASE {} SET synchronous_commit = local",
+        db.name()
+    ));
     let standby = primary.standby(Replication::Sync);
     (primary, standby, db)
 }
 
 fn worker_waiting_for_the_standby(conn: &mut Conn) -> i32 {
-    conn.wait_until(&format!("SELECT true FROM pg_stat_activity WHERE {WORKER} AND wait_event = 'SyncRep'"));
+    conn.wait_until(&format!(
+        "SELECT true FROM pg_stat_activity WHERE {WORKER} AND wait_event = 'SyncRep'"
+    ));
     conn.worker()
 }
 
 /// Asserts that a new connection gets no value.
 fn assert_starved(db: &Db) {
-    db.connect().fails(&format!("SET segseq.refill_timeout = '300ms'; {NEXT}"), "08006");
+    db.connect().fails(
+        &format!("SET segseq.refill_timeout = '300ms'; {NEXT}"),
+        "08006",
+    );
 }
 
 #[test]
@@ -74,7 +82,12 @@ fn draws_go_on_when_the_standby_is_back_and_it_takes_over_safely() {
     primary.kill_all();
     standby.start();
     let mut on_standby = standby.db(db.name()).connect();
-    for call in [NEXT, "SELECT seg_setval('s', 9999)", "SELECT seg_reserve('s', 1)", "SELECT seg_create('x')"] {
+    for call in [
+        NEXT,
+        "SELECT seg_setval('s', 9999)",
+        "SELECT seg_reserve('s', 1)",
+        "SELECT seg_create('x')",
+    ] {
         on_standby.fails(call, "25006");
     }
     assert_eq!(on_standby.int("SELECT count(*) FROM segseq_pools()"), 0);

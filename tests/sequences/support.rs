@@ -67,11 +67,15 @@ impl Sequence for Conn {
 
     #[track_caller]
     fn change(&mut self, assignments: &str) {
-        self.run(&format!("UPDATE increment_config SET {assignments} WHERE table_name = 's'"));
+        self.run(&format!(
+            "UPDATE increment_config SET {assignments} WHERE table_name = 's'"
+        ));
     }
 
     fn worker(&mut self) -> i32 {
-        let sql = format!("SELECT pid FROM pg_stat_activity WHERE {WORKER} AND datname = current_database()");
+        let sql = format!(
+            "SELECT pid FROM pg_stat_activity WHERE {WORKER} AND datname = current_database()"
+        );
         wait_for("a refill worker runs", || self.ints(&sql).pop()) as i32
     }
 }
@@ -104,10 +108,14 @@ impl Pending {
     #[track_caller]
     pub fn waiting(self, db: &Db, event_type: &str) -> Self {
         let mut observer = db.connect();
-        let sql = format!("SELECT wait_event_type FROM pg_stat_activity WHERE pid = {}", self.pid);
-        wait_until(&format!("the statement shows a wait of type {event_type}"), || {
-            self.thread.is_finished() || observer.texts(&sql) == [event_type]
-        });
+        let sql = format!(
+            "SELECT wait_event_type FROM pg_stat_activity WHERE pid = {}",
+            self.pid
+        );
+        wait_until(
+            &format!("the statement shows a wait of type {event_type}"),
+            || self.thread.is_finished() || observer.texts(&sql) == [event_type],
+        );
         if self.thread.is_finished() {
             panic!("the statement did not wait, but gave {:?}", self.outcome());
         }
@@ -125,12 +133,22 @@ impl Pending {
 }
 
 /// Runs `work` on that many connections at once, and returns what each gave.
-pub fn in_parallel<T: Send>(db: &Db, connections: usize, work: impl Fn(&mut Conn) -> T + Sync) -> Vec<T> {
+pub fn in_parallel<T: Send>(
+    db: &Db,
+    connections: usize,
+    work: impl Fn(&mut Conn) -> T + Sync,
+) -> Vec<T> {
     let conns: Vec<_> = (0..connections).map(|_| db.connect()).collect();
     let work = &work;
     thread::scope(|scope| {
-        let threads: Vec<_> = conns.into_iter().map(|mut conn| scope.spawn(move || work(&mut conn))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        let threads: Vec<_> = conns
+            .into_iter()
+            .map(|mut conn| scope.spawn(move || work(&mut conn)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     })
 }
 
@@ -164,7 +182,10 @@ impl Load {
             load.progress();
             meanwhile(load);
             drop(stop);
-            clients.into_iter().map(|client| client.join().unwrap()).collect()
+            clients
+                .into_iter()
+                .map(|client| client.join().unwrap())
+                .collect()
         })
     }
 

@@ -32,7 +32,8 @@ fn a_users_trigger_does_not_run_in_a_refill() {
 fn a_trigger_that_replaces_ours_does_not_run_in_a_refill() {
     let db = sequence(STEP_10);
     let mut user = with_spy(&db);
-    let ours = user.texts("SELECT tgname FROM pg_trigger WHERE tgrelid = 'increment_config'::regclass");
+    let ours =
+        user.texts("SELECT tgname FROM pg_trigger WHERE tgrelid = 'increment_config'::regclass");
     assert!(!ours.is_empty());
     for name in ours {
         user.run(&format!(
@@ -56,7 +57,11 @@ fn a_users_trigger_gains_no_rights_from_a_refill_in_the_callers_transaction() {
          SELECT seg_create('mine', step => 2);
          SELECT seg_nextval('mine') FROM generate_series(1, 9)",
     );
-    assert!(user.texts("TABLE ran_as").iter().all(|ran_as| *ran_as == name));
+    assert!(
+        user.texts("TABLE ran_as")
+            .iter()
+            .all(|ran_as| *ran_as == name)
+    );
 }
 
 #[test]
@@ -74,7 +79,10 @@ fn a_refill_that_a_trigger_or_rule_undoes_hands_out_nothing_uncovered() {
         let mut conn = sequence(STEP_10).connect();
         conn.run(&format!("{sabotage}; SET segseq.refill_timeout = '500ms'"));
         if let Ok(value) = conn.try_int(NEXT) {
-            assert!(conn.mark() > value, "{value} left uncovered after {sabotage}");
+            assert!(
+                conn.mark() > value,
+                "{value} left uncovered after {sabotage}"
+            );
         }
     }
 }

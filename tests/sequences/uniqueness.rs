@@ -1,6 +1,6 @@
 //! No value is handed out twice, whatever transactions and connections do.
 
-use segseq_tests::{CommandExt, Cluster, assert_distinct};
+use segseq_tests::{Cluster, CommandExt, assert_distinct};
 
 use crate::support::*;
 
@@ -29,7 +29,9 @@ fn a_failed_statement_never_reissues_what_it_showed() {
 #[test]
 fn many_connections_share_a_step_of_one() {
     let db = sequence("step => 1, max_offset => 0");
-    let drawn = in_parallel(&db, 32, |conn| Vec::from_iter((0..15).map(|_| conn.int(NEXT))));
+    let drawn = in_parallel(&db, 32, |conn| {
+        Vec::from_iter((0..15).map(|_| conn.int(NEXT)))
+    });
     drawn.iter().for_each(|values| assert_rising(values));
     let mut all = drawn.concat();
     all.sort();
@@ -95,10 +97,12 @@ fn the_last_values_go_to_one_caller_each_and_then_none_for_ever() {
         loop {
             match conn.try_int(NEXT) {
                 Ok(value) => values.push(value),
-                Err(error) => break error.assert_code("2200H").message_has("\"s\"").clone(),
+                Err(error) => {
+                    error.assert_code("2200H").message_has("\"s\"");
+                    return values;
+                }
             }
-        };
-        values
+        }
     })
     .concat();
     drawn.sort();
@@ -113,6 +117,13 @@ fn a_restored_dump_goes_on_above_its_rows() {
     let copy = Cluster::shared().empty_database("");
     let file = Cluster::shared().dir().join(format!("{}.dump", db.name()));
     db.tool("pg_dump").arg("-Fc").arg("-f").arg(&file).run();
-    copy.tool("pg_restore").args(["--exit-on-error", "-d", copy.name()]).arg(&file).run();
-    assert!(copy.connect().int("INSERT INTO t DEFAULT VALUES RETURNING id") > 100);
+    copy.tool("pg_restore")
+        .args(["--exit-on-error", "-d", copy.name()])
+        .arg(&file)
+        .run();
+    assert!(
+        copy.connect()
+            .int("INSERT INTO t DEFAULT VALUES RETURNING id")
+            > 100
+    );
 }

@@ -15,9 +15,15 @@ const CALLS: [&str; 4] = [
 fn assert_waits_end(db: &Db, wait_event_type: &str, timeout_code: &str) {
     let mut conn = db.connect();
     for call in CALLS {
-        conn.fails(&format!("SET LOCAL statement_timeout = '50ms'; {call}"), "57014");
-        conn.fails(&format!("SET LOCAL segseq.refill_timeout = '100ms'; {call}"), timeout_code)
-            .message_has("\"s\"");
+        conn.fails(
+            &format!("SET LOCAL statement_timeout = '50ms'; {call}"),
+            "57014",
+        );
+        conn.fails(
+            &format!("SET LOCAL segseq.refill_timeout = '100ms'; {call}"),
+            timeout_code,
+        )
+        .message_has("\"s\"");
         for (end, codes) in [("cancel", &["57014"][..]), ("terminate", &["57P01", ""])] {
             let pending = Pending::start(db.connect(), call).waiting(db, wait_event_type);
             conn.run(&format!("SELECT pg_{end}_backend({})", pending.pid));
@@ -29,7 +35,10 @@ fn assert_waits_end(db: &Db, wait_event_type: &str, timeout_code: &str) {
 
 #[test]
 fn a_wait_for_a_locked_row_or_table_ends() {
-    for lock in ["SELECT FROM increment_config FOR UPDATE", "LOCK increment_config"] {
+    for lock in [
+        "SELECT FROM increment_config FOR UPDATE",
+        "LOCK increment_config",
+    ] {
         let db = sequence(STEP_10);
         let (mut locker, mut conn) = (db.connect(), db.connect());
         locker.run(&format!("BEGIN; {lock}"));
@@ -47,7 +56,10 @@ fn the_timeout_names_the_process_that_holds_the_row() {
     locker.run("BEGIN; SELECT FROM increment_config FOR UPDATE");
     let pid = locker.pid().to_string();
     segseq_tests::wait_until("the error names the locker", || {
-        let error = conn.fails(&format!("SET LOCAL segseq.refill_timeout = '200ms'; {NEXT}"), "55P03");
+        let error = conn.fails(
+            &format!("SET LOCAL segseq.refill_timeout = '200ms'; {NEXT}"),
+            "55P03",
+        );
         error.to_string().contains(&pid)
     });
 }
@@ -59,7 +71,9 @@ fn a_wait_for_a_stuck_worker_ends() {
     let mut conn = db.connect();
     let before = conn.draw(1);
     let worker = conn.worker();
-    conn.wait_until(&format!("SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = {worker}"));
+    conn.wait_until(&format!(
+        "SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = {worker}"
+    ));
     signal(worker, Signal::Stop);
     assert_waits_end(&db, "Extension", "53400");
     signal(worker, Signal::Cont);

@@ -43,7 +43,10 @@ fn inherited_settings_do_not_stop_refills() {
 fn a_database_that_accepts_no_connections_still_gets_refills() {
     let db = sequence(STEP_10);
     let mut conn = db.connect();
-    let close = format!("ALTER DATABASE {} ALLOW_CONNECTIONS false CONNECTION LIMIT 0", db.name());
+    let close = format!(
+        "ALTER DATABASE {} ALLOW_CONNECTIONS false CONNECTION LIMIT 0",
+        db.name()
+    );
     Cluster::shared().admin().run(&close);
     assert_eq!(conn.draw(50), Vec::from_iter(1..=50));
 }
@@ -72,7 +75,10 @@ fn a_refill_that_fails_tells_the_waiter_why_and_recovers() {
     conn.run("ALTER TABLE increment_config ADD CONSTRAINT low_mark CHECK (start_value < 30)");
     let error = conn.try_ints(&draws(50)).unwrap_err();
     assert!(error.to_string().contains("low_mark"), "{error}");
-    assert!(conn.text("SELECT last_error FROM segseq_pools()").contains("low_mark"));
+    assert!(
+        conn.text("SELECT last_error FROM segseq_pools()")
+            .contains("low_mark")
+    );
     conn.run("ALTER TABLE increment_config DROP CONSTRAINT low_mark");
     assert_eq!(conn.draw(50), Vec::from_iter(21..=70));
 }
@@ -84,7 +90,10 @@ fn the_next_range_is_fetched_before_it_is_needed() {
         conn.draw(if round == 1 { 60 } else { 100 });
         conn.wait_until(&format!("SELECT refills = {round} + 1 FROM segseq_pools()"));
     }
-    assert_eq!(conn.text("SELECT draws, waits, values_in_memory FROM segseq_pools()"), "460|1|140");
+    assert_eq!(
+        conn.text("SELECT draws, waits, values_in_memory FROM segseq_pools()"),
+        "460|1|140"
+    );
 }
 
 #[test]
