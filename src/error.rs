@@ -15,6 +15,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Holder {
     Own,
     Process(i32),
+    /// A process that waits for the caller, in order to lock the table.
+    Queued(i32),
     Unknown,
 }
 
@@ -95,6 +97,8 @@ pub enum Error {
     RowLocked(Text, Holder),
     #[error("cannot use sequence \"{0}\" while table increment_config is locked")]
     TableLocked(Text, Holder),
+    #[error("timed out waiting for a lock on table increment_config")]
+    ConfigLocked,
     #[error("no synchronous standby confirmed the refill of sequence \"{0}\"")]
     NoStandby(Text),
     #[error("no ticket server answered for sequence \"{0}\"")]
@@ -183,8 +187,12 @@ impl From<Error> for Report {
                     .detail("This transaction holds the lock, and the pool is empty.")
                     .hint("Draw before taking the lock, or after the transaction ends."),
                 Holder::Process(pid) => with(b"55P03").detail(format!("Process {pid} holds the lock.")).hint(TIMEOUT_HINT),
+                Holder::Queued(pid) => with(b"55P03")
+                    .detail(format!("Process {pid} is waiting for this transaction in order to lock it, and the pool is empty."))
+                    .hint("Try the transaction again."),
                 Holder::Unknown => with(b"55P03").detail("Another transaction holds the lock.").hint(TIMEOUT_HINT),
             },
+            Error::ConfigLocked => with(b"55P03").hint(TIMEOUT_HINT),
             Error::NoStandby(_) => with(b"08006")
                 .detail("The refill is waiting for the standbys in synchronous_standby_names.")
                 .hint("Bring a standby back, or turn off segseq.wait_for_standby and terminate the refill worker."),

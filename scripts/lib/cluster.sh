@@ -24,7 +24,7 @@ cluster_create() {
 
 # cluster_start NAME. POSTGRES names a program to run in place of the server's own.
 cluster_start() {
-    as_server_user "$BINDIR/pg_ctl" start --silent --timeout=300 --pgdata="$CLUSTERS/$1" \
+    RUST_BACKTRACE=0 as_server_user "$BINDIR/pg_ctl" start --silent --timeout=300 --pgdata="$CLUSTERS/$1" \
         --log="$(cluster_log "$1")" -p "${POSTGRES:-$BINDIR/postgres}" ||
         die "cluster $1 did not start: $(tail "$(cluster_log "$1")")"
 }

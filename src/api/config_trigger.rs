@@ -12,6 +12,7 @@ use crate::model::rules::{self, Unsafe};
 use crate::pg::call::{Call, Reply, sql_function};
 use crate::pg::hooks::{self, Event};
 use crate::pg::local::Local;
+use crate::pg::report::{Level, Report};
 use crate::pg::spi::{self, Argument};
 use crate::pg::trigger::Change;
 use crate::pg::tuple::Tuple;
@@ -132,9 +133,10 @@ fn updated(
         _ => edited(config, &old, new, purpose.as_ref())?,
     };
     let key = config.key(&old);
-    if matches!(purpose, Some(Purpose::Restart)) || !(stored.is_own() || session::is_single_user())
-    {
+    if !(stored.is_own() || session::is_single_user()) {
         private::forget(key);
+    } else if matches!(purpose, Some(Purpose::Restart)) {
+        private::restart(key);
     } else if let Some(drawn_below) =
         private::find(key).map(|private| private.with(|pool| pool.least_mark()))
     {
@@ -193,8 +195,19 @@ fn edited(config: Config, old: &Row, new: Row, purpose: Option<&Purpose>) -> Res
     Ok(row)
 }
 
-/// Sets the columns that follow from `layout` and `servers`.
+/// Sets the columns that follow from `layout` and `servers`, and warns of an unknown `usage_role`.
 fn derive(config: Config, before: &Settings, settings: &mut Settings) -> Result<()> {
+    if let Some(role) = &settings.usage_role
+        && settings.usage_role != before.usage_role
+        && roles::named(role).is_none()
+    {
+        Report::new(b"01000", format!("role \"{role}\" does not exist"))
+            .detail(format!(
+                "Until it does, only superusers may draw from sequence \"{}\".",
+                settings.name
+            ))
+            .emit(Level::Warning);
+    }
     // A new name reaches another sequence on the servers, so it needs the right to use them too.
     settings.servers_role = match &settings.servers {
         None => None,

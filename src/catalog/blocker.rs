@@ -4,10 +4,13 @@ use super::Config;
 use crate::error::{Error, Holder, Result};
 use crate::model::row::Row;
 use crate::pg::locks::{self, Running};
+use crate::pg::roles;
+use crate::pg::spi::{self, Argument};
 
 fn lockers(config: Config, row: &Row) -> Vec<Running> {
-    let table = config.open(&row.settings.name);
-    let xids = table.and_then(|table| table.find(c"id", &row.id.into(), |tuple| tuple.lockers()));
+    let xids = config.with_table(&row.settings.name, |table| {
+        table.find(c"id", &row.id.into(), |tuple| tuple.lockers())
+    });
     xids.into_iter()
         .flatten()
         .filter_map(Running::new)
@@ -19,11 +22,29 @@ pub fn pid(config: Config, row: &Row) -> Option<i32> {
     lockers(config, row).into_iter().find_map(Running::pid)
 }
 
+/// A process that waits for this one, to lock the table against writers. The worker would queue
+/// behind it, and the lock manager cannot see that deadlock.
+fn queued_behind_us(config: Config) -> Option<i32> {
+    if !locks::holds_any(config.table) {
+        return None;
+    }
+    let sql = "SELECT l.pid FROM pg_catalog.pg_locks l \
+        WHERE NOT l.granted AND l.relation OPERATOR(pg_catalog.=) $1::pg_catalog.oid \
+        AND l.mode OPERATOR(pg_catalog.=) ANY ('{ShareLock,ShareRowExclusiveLock,ExclusiveLock,AccessExclusiveLock}') \
+        AND pg_catalog.pg_backend_pid() OPERATOR(pg_catalog.=) ANY (pg_catalog.pg_blocking_pids(l.pid))";
+    let table = Argument::bigint(i64::from(config.table.to_u32()));
+    let pids = roles::as_superuser(|| spi::run(sql, &[table], |row| row.get(c"pid").int()));
+    pids.into_iter().flatten().next().map(|pid| pid as i32)
+}
+
 /// Waits, through the lock manager, for whoever holds the row or the table.
 pub fn wait(config: Config, row: &Row, limit_ms: i64) -> Result<()> {
     let name = || row.settings.name.clone();
     if locks::bars_writers(config.table) {
         return Err(Error::TableLocked(name(), Holder::Own));
+    }
+    if let Some(pid) = queued_behind_us(config) {
+        return Err(Error::TableLocked(name(), Holder::Queued(pid)));
     }
     let lockers = lockers(config, row);
     if lockers.iter().any(|locker| locker.is_own()) {

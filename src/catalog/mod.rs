@@ -68,11 +68,12 @@ impl Config {
         }
     }
 
-    /// Opens the table on behalf of a sequence, waiting no longer than for a refill.
-    fn open(self, name: &Text) -> Option<Table> {
+    /// Reads the table on behalf of a sequence. It waits for the table and its indexes no longer
+    /// than for a refill.
+    fn with_table<R>(self, name: &Text, read: impl FnOnce(&Table) -> Option<R>) -> Option<R> {
         let timed_out = || Error::TableLocked(name.clone(), Holder::Unknown).into();
         locks::within(REFILL_TIMEOUT.get().into(), timed_out, || {
-            Table::open(self.table)
+            read(&Table::open(self.table)?)
         })
     }
 
@@ -81,7 +82,7 @@ impl Config {
             row: codec::decode_stored(tuple),
             is_own: tuple.is_own(),
         };
-        self.open(name)?.find(column, &value, read)
+        self.with_table(name, |table| table.find(column, &value, read))
     }
 
     pub fn by_name(self, name: &Text) -> Option<Stored> {
@@ -94,7 +95,13 @@ impl Config {
     }
 
     pub fn rows(self) -> Vec<Row> {
-        Table::open(self.table).map_or_else(Vec::new, |table| table.all(codec::decode_stored))
+        let read = || Table::open(self.table).map(|table| table.all(codec::decode_stored));
+        locks::within(
+            REFILL_TIMEOUT.get().into(),
+            || Error::ConfigLocked.into(),
+            read,
+        )
+        .unwrap_or_default()
     }
 
     /// The row of a sequence that must exist.
@@ -104,9 +111,9 @@ impl Config {
                 return Error::NotDistributed(name.clone());
             }
             let wanted = skeleton(name);
-            let names = self
-                .open(name)
-                .map(|table| table.all(|row| row.get(c"table_name").text()));
+            let names = self.with_table(name, |table| {
+                Some(table.all(|row| row.get(c"table_name").text()))
+            });
             let near = names
                 .into_iter()
                 .flatten()

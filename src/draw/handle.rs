@@ -28,6 +28,8 @@ pub(super) struct Handle {
     pub last: Cell<i64>,
     /// The statement that drew `last`, and the last value that a row trigger has claimed in it.
     pub drawn_in: Cell<(Position, i64)>,
+    /// How many values that statement has taken.
+    pub drawn: Cell<i64>,
     pub claimed: Cell<Option<i64>>,
     /// Above the explicit values that this transaction has stored and the mark does not cover yet.
     pub pending_floor: Cell<i64>,
@@ -57,6 +59,7 @@ impl Handle {
             user: Cell::new(Oid::INVALID),
             last: Cell::new(NONE),
             drawn_in: Cell::default(),
+            drawn: Cell::new(0),
             claimed: Cell::new(None),
             pending_floor: Cell::new(0),
             name: name.into(),

@@ -50,8 +50,8 @@ pub fn end_all() {
 /// A call site of PL/pgSQL outlives its statement, and a new portal may get an old one's address.
 pub(super) fn end_with_portal(portal: usize) {
     if !WATCHED.borrow().contains(&portal) {
-        hooks::on_portal_end(|| {
-            WATCHED.borrow_mut().clear();
+        hooks::on_portal_end(move || {
+            WATCHED.borrow_mut().retain(|&other| other != portal);
             end_all();
         });
         WATCHED.borrow_mut().push(portal);

@@ -84,11 +84,15 @@ impl Site {
         if self.statement.replace(statement) != statement || now != self.taken_at.get() {
             self.drawn.set(0);
         }
+        // A site that names many sequences has drawn only a part of its values from this one.
+        if handle.drawn_in.get() != statement {
+            handle.drawn.set(0);
+        }
         // Nothing would tell the end of a statement that has no portal.
         let wanted = if position.portal == 0 {
             1
         } else {
-            step::segment(self.drawn.get(), i64::MAX)
+            step::segment(self.drawn.get().min(handle.drawn.get()), i64::MAX)
         };
         let size = |sequence: &Sequence| match sequence.home {
             Home::Shared(_) => wanted.min(sequence.settings().cache),
@@ -108,7 +112,9 @@ impl Site {
                 requests::take(pool, (1, size(sequence)), size(sequence) > 1, waited, 0)
             })?;
 
-        self.drawn.set(self.drawn.get().saturating_add(range.count));
+        for drawn in [&self.drawn, &handle.drawn] {
+            drawn.set(drawn.get().saturating_add(range.count));
+        }
         let value = range.split_off_front(1).first + shard.unwrap_or(0) * sequence.shard_factor();
         if let (Home::Shared(pool), 2..) = (&sequence.home, size(&sequence)) {
             handle

@@ -2,7 +2,8 @@
 
 use super::range::Range;
 
-/// `next` is empty whenever `current` is, and lies above it otherwise.
+/// `next` is empty whenever `current` is, and lies above it otherwise. A `current` that is used up
+/// still tells where it ended, so that the segment which emptied it can come back.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 #[repr(C)]
 pub struct Counted {
@@ -43,7 +44,7 @@ impl Counted {
 
     /// Takes back the unused end of a segment, unless somebody has drawn since.
     pub fn give_back(&mut self, mut rest: Range) -> bool {
-        if self.current.is_empty() || !rest.join(self.current) {
+        if !rest.join(self.current) {
             return false;
         }
         self.current = rest;
@@ -73,7 +74,7 @@ impl Counted {
     }
 
     fn promote(&mut self) {
-        if self.current.is_empty() {
+        if self.current.is_empty() && !self.next.is_empty() {
             self.current = std::mem::take(&mut self.next);
         }
     }

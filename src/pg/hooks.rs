@@ -96,30 +96,37 @@ pub fn announce_change(relation: Oid) {
 
 /// # Safety
 /// `context` must be valid.
-pub(super) unsafe fn on_reset(context: pg_sys::MemoryContext, callback: fn()) {
-    unsafe extern "C-unwind" fn reset(callback: *mut c_void) {
-        // SAFETY: it was registered with a `fn()`.
-        unsafe { run_callback(callback) }
+pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
+    context: pg_sys::MemoryContext,
+    callback: F,
+) {
+    unsafe extern "C-unwind" fn reset<F: Fn() + Copy>(callback: *mut c_void) {
+        // SAFETY: it was registered with the address of an `F`, and this is the outermost Rust frame.
+        unsafe {
+            report::guard(|| {
+                callback.cast::<F>().read()();
+                Ok(())
+            })
+        }
     }
+    const { assert!(align_of::<F>() <= 8) };
     // SAFETY: the entry lives in the context, until the context has called it.
     unsafe {
+        let size = size_of::<(pg_sys::MemoryContextCallback, F)>();
         let entry =
-            pg_sys::MemoryContextAlloc(context, size_of::<pg_sys::MemoryContextCallback>()).cast();
-        let (arg, next) = (callback as *mut c_void, std::ptr::null_mut());
-        std::ptr::write(
-            entry,
-            pg_sys::MemoryContextCallback {
-                func: Some(reset),
-                arg,
-                next,
-            },
-        );
-        pg_sys::MemoryContextRegisterResetCallback(context, entry);
+            pg_sys::MemoryContextAlloc(context, size).cast::<(pg_sys::MemoryContextCallback, F)>();
+        let link = pg_sys::MemoryContextCallback {
+            func: Some(reset::<F>),
+            arg: (&raw mut (*entry).1).cast(),
+            next: std::ptr::null_mut(),
+        };
+        entry.write((link, callback));
+        pg_sys::MemoryContextRegisterResetCallback(context, &raw mut (*entry).0);
     }
 }
 
 /// Calls back when the active portal, if there is one, is dropped.
-pub fn on_portal_end(callback: fn()) {
+pub fn on_portal_end(callback: impl Fn() + Copy + 'static) {
     // SAFETY: the active portal is null or valid, and has a context.
     unsafe {
         if let Some(portal) = pg_sys::ActivePortal.as_ref() {

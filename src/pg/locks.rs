@@ -36,12 +36,20 @@ pub fn wait_for_table(table: Oid) {
 
 /// Whether this backend holds a lock that keeps others from writing a table.
 pub fn bars_writers(table: Oid) -> bool {
+    holds_at_least(table, pg_sys::ShareLock)
+}
+
+/// Whether this backend holds any lock on a table.
+pub fn holds_any(table: Oid) -> bool {
+    holds_at_least(table, pg_sys::AccessShareLock)
+}
+
+fn holds_at_least(table: Oid, weakest: u32) -> bool {
     let tag = tag(
         pg_sys::LockTagType::LOCKTAG_RELATION,
         [session::database().to_u32(), table.to_u32(), 0],
     );
-    (pg_sys::ShareLock..=pg_sys::AccessExclusiveLock)
-        .any(|mode| version::holds_lock(&tag, mode as c_int))
+    (weakest..=pg_sys::AccessExclusiveLock).any(|mode| version::holds_lock(&tag, mode as c_int))
 }
 
 /// Whether somebody is dropping, copying, renaming or moving this database.

@@ -130,6 +130,12 @@ pub fn connect(database: Option<Oid>) {
     }
 }
 
+/// Lets a role, and its members, terminate this process as one of their own. It gives no rights.
+pub fn answer_to(role: Oid) {
+    // SAFETY: a process may write this field of its own entry.
+    unsafe { (*pg_sys::MyProc).roleId = role };
+}
+
 /// Reads the configuration files again if that was asked for, and says so.
 pub fn reload_if_asked() -> bool {
     // SAFETY: the flag is this process's own, and no transaction is open.

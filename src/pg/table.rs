@@ -27,6 +27,12 @@ impl Table {
         (!relation.is_null()).then(|| Self(relation))
     }
 
+    /// A system catalog. A shared one can be opened without a database.
+    pub fn catalog(oid: Oid) -> Self {
+        // SAFETY: an unknown OID is an error.
+        Self(unsafe { pg_sys::table_open(oid, READ) })
+    }
+
     /// Reads the row with a value in a unique integer or text column.
     pub fn find<R>(
         &self,

@@ -95,6 +95,26 @@ pub fn subtransaction() -> Option<pg_sys::TransactionId> {
         .filter(|&xid| xid != pg_sys::TransactionId::INVALID)
 }
 
+/// The number of the innermost subtransaction. One that begins later has a greater number.
+pub fn subtransaction_number() -> u32 {
+    // SAFETY: it only reads the backend's state.
+    unsafe { pg_sys::GetCurrentSubTransactionId() }
+}
+
+/// Lets `body` write although the transaction has been set to read only.
+pub fn despite_read_only<R>(body: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            // SAFETY: a plain variable of this process.
+            unsafe { pg_sys::XactReadOnly = self.0 };
+        }
+    }
+    // SAFETY: a plain variable of this process.
+    let _restore = Restore(unsafe { (&raw mut pg_sys::XactReadOnly).replace(false) });
+    body()
+}
+
 /// Makes the commit wait for the disk, and perhaps for synchronous standbys.
 pub fn commit_durably(on_standbys: bool) {
     let on = pg_sys::SyncCommitLevel::SYNCHRONOUS_COMMIT_REMOTE_FLUSH as c_int;

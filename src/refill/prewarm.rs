@@ -36,12 +36,10 @@ pub(super) fn is_due(shared: Shared) -> bool {
 
 pub(super) fn line_up_databases(shared: Shared) {
     let databases = xact::transaction(|| {
-        Table::open(DatabaseRelationId).map_or_else(Vec::new, |table| {
-            table.all(|row| {
-                let is_in_use =
-                    row.get(c"datallowconn").bool()? && !row.get(c"datistemplate").bool()?;
-                row.get(c"oid").oid().filter(|_| is_in_use)
-            })
+        Table::catalog(DatabaseRelationId).all(|row| {
+            let is_in_use =
+                row.get(c"datallowconn").bool()? && !row.get(c"datistemplate").bool()?;
+            row.get(c"oid").oid().filter(|_| is_in_use)
         })
     });
     let mut roster = shared.header().roster.lock();

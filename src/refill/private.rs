@@ -31,13 +31,32 @@ pub struct Private {
 static POOLS: Local<RefCell<BTreeMap<Key, Rc<Private>>>> =
     Local::new(RefCell::new(BTreeMap::new()));
 
+/// The pools that restarts have ended, oldest first, each with the number of its subtransaction.
+static RESTARTED: Local<RefCell<Vec<(u32, Rc<Private>)>>> = Local::new(RefCell::new(Vec::new()));
+
 pub fn find(key: Key) -> Option<Rc<Private>> {
     POOLS.borrow().get(&key).cloned()
 }
 
-/// For a row that is no longer this transaction's, or that starts anew.
+/// For a row that is no longer this transaction's.
 pub fn forget(key: Key) {
     POOLS.borrow_mut().remove(&key);
+}
+
+/// For a row that starts anew. If that is rolled back, what was drawn before counts again.
+pub fn restart(key: Key) {
+    if let Some(private) = POOLS.borrow_mut().remove(&key) {
+        RESTARTED
+            .borrow_mut()
+            .push((xact::subtransaction_number(), private));
+    }
+}
+
+fn undo_restarts(since_subtransaction: u32) {
+    let mut restarted = RESTARTED.borrow_mut();
+    while let Some((_, private)) = restarted.pop_if(|(number, _)| *number >= since_subtransaction) {
+        POOLS.borrow_mut().insert(private.terms.get().key, private);
+    }
 }
 
 pub(super) fn open(config: Config, terms: Terms, row: &Row) -> Rc<Private> {
@@ -113,15 +132,17 @@ impl Private {
         let Some(row) = self.row() else { return Ok(()) };
         let (mark, least) = self.with(|pool| (pool.mark(), pool.least_mark()));
         let has_rest = row.stamp() == self.terms.get().stamp && row.mark == mark && least < mark;
-        if row.mark < least || (has_rest && !session::is_read_only()) {
-            write::set_mark(self.config, &row, least, self.first_value.get())?;
+        let first = self.first_value.get();
+        let settled = if has_rest { least } else { least.max(row.mark) };
+        if settled == row.mark && (row.is_drawn() || first.is_none()) {
+            return Ok(());
         }
-        Ok(())
+        xact::despite_read_only(|| write::set_mark(self.config, &row, settled, first))
     }
 }
 
 pub fn on_transaction(event: Event) -> Result<()> {
-    if POOLS.borrow().is_empty() {
+    if POOLS.borrow().is_empty() && RESTARTED.borrow().is_empty() {
         return Ok(());
     }
     epoch::advance();
@@ -130,10 +151,13 @@ pub fn on_transaction(event: Event) -> Result<()> {
             let pools: Vec<_> = POOLS.borrow().values().cloned().collect();
             xact::with_snapshot(|| pools.iter().try_for_each(|private| private.settle()))?;
         }
-        Event::SavepointAborted => {}
+        Event::SavepointAborted => undo_restarts(xact::subtransaction_number()),
         // With no worker, only this process remembers what a rolled-back transaction drew.
-        Event::Aborted if session::is_single_user() => {}
-        Event::Closed | Event::Aborted => POOLS.borrow_mut().clear(),
+        Event::Aborted if session::is_single_user() => undo_restarts(0),
+        Event::Closed | Event::Aborted => {
+            POOLS.borrow_mut().clear();
+            RESTARTED.borrow_mut().clear();
+        }
     }
     Ok(())
 }

@@ -60,7 +60,15 @@ impl Sequence {
             stamp: row.stamp(),
             node: node::of(&row.settings)?,
         };
-        let home = if is_own || session::is_single_user() {
+        let home = if session::is_single_user() {
+            Home::Private(private::open(config, terms, &row))
+        } else if is_own {
+            // A rewrite of the table leaves the stamp as it was. After the commit, this connection
+            // would go back to the lower values of the shared pool.
+            let shared = Shared::get()?.find_pool(terms.key);
+            if let Some(pool) = shared.filter(|pool| pool.terms.stamp == terms.stamp) {
+                pool.retire();
+            }
             Home::Private(private::open(config, terms, &row))
         } else {
             private::forget(terms.key);

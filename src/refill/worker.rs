@@ -13,9 +13,11 @@ use crate::pg::latch::{self, WaitEvent};
 use crate::pg::local::Local;
 use crate::pg::process::{self, worker_main};
 use crate::pg::report::{Level, Report};
-use crate::pg::{Oid, guc, locks};
+use crate::pg::table::Table;
+use crate::pg::{Oid, guc, locks, xact};
 use crate::settings::{SERVER_TIMEOUT, WAIT_FOR_STANDBY};
 use crate::shmem::Shared;
+use pgrx::pg_sys::DatabaseRelationId;
 use std::cell::Cell;
 use std::ffi::CStr;
 
@@ -123,6 +125,7 @@ impl Worker {
             .iter()
             .for_each(|(name, value)| guc::force(name, value));
         force_durability();
+        answer_to_owner(database);
         if turn.prewarm {
             prewarm::ask_at_start_up();
         }
@@ -180,6 +183,21 @@ impl Worker {
             );
         }
     }
+}
+
+/// `DROP DATABASE … FORCE` refuses an owner who may not terminate every process in the database.
+fn answer_to_owner(database: u32) {
+    let owners = xact::transaction(|| {
+        Table::catalog(DatabaseRelationId).all(|row| {
+            let is_ours = row.get(c"oid").oid()?.to_u32() == database;
+            row.get(c"datdba").oid().filter(|_| is_ours)
+        })
+    });
+    owners
+        .into_iter()
+        .flatten()
+        .flatten()
+        .for_each(process::answer_to);
 }
 
 fn force_durability() {

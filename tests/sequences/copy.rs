@@ -98,6 +98,10 @@ fn copy_needs_exactly_the_rights_that_insert_needs() {
             expected,
             "COPY after {change}"
         );
+        if !allowed {
+            // The client library cannot go on after a COPY that fails before it begins.
+            conn = db.as_user(&app).connect();
+        }
     }
 }
 

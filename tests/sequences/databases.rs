@@ -132,3 +132,17 @@ fn the_library_can_be_preloaded_into_sessions_and_parallel_workers() {
     );
     conn.fails("SELECT mislabelled()", "25000");
 }
+
+#[test]
+fn an_owner_who_is_no_superuser_can_force_a_drop_just_after_drawing() {
+    let cluster = Cluster::shared();
+    let db = sequence("");
+    let owner = role(&db, "SELECT");
+    db.run(&format!("ALTER DATABASE {} OWNER TO {owner}", db.name()));
+    let mut conn = db.as_user(&owner).connect();
+    conn.int(NEXT);
+    cluster
+        .admin()
+        .as_user(&owner)
+        .run(&format!("DROP DATABASE {} (FORCE)", db.name()));
+}

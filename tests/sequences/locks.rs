@@ -157,10 +157,10 @@ fn a_change_queued_behind_a_reader_does_not_deadlock_its_draws() {
     let mut reader = holding(&db, "SELECT FROM increment_config");
     let vacuum = Pending::start(db.connect(), "VACUUM FULL increment_config").waiting(&db, "Lock");
     // The worker's lock would queue behind the VACUUM, which waits for the reader.
-    reader.run("SET statement_timeout = '20s'");
-    if let Err(error) = reader.try_ints(&draws(50)) {
-        assert!(["55P03", "40P01"].contains(&error.code.as_str()), "{error}");
-    }
+    reader.run("SET segseq.refill_timeout = '1h'; SET statement_timeout = '60s'");
+    reader
+        .fails(NEXT, "55P03")
+        .detail_has(&vacuum.pid.to_string());
     reader.run("COMMIT");
     vacuum.outcome().unwrap();
 }

@@ -114,3 +114,13 @@ fn a_busy_sequence_grows_its_step_up_to_the_limit() {
     assert_eq!(conn.int("SELECT step FROM segseq_pools()"), 500);
     assert_eq!(conn.int("SELECT offset_value FROM increment_config"), 10);
 }
+
+#[test]
+fn a_segment_that_empties_the_pool_comes_back() {
+    let db = sequence("step => 1000, max_offset => 0");
+    let (mut conn, mut locker) = (db.connect(), db.connect());
+    conn.int(NEXT);
+    locker.run("BEGIN; SELECT FROM increment_config FOR UPDATE");
+    conn.draw(990);
+    assert_eq!(locker.int(NEXT), 992);
+}

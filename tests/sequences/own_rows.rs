@@ -194,3 +194,39 @@ fn a_rename_in_the_transaction_carries_on_from_its_draws() {
     assert!(conn.int("SELECT seg_nextval('renamed')") > last);
     conn.fails(NEXT, "42704");
 }
+
+#[test]
+fn values_rise_after_a_transaction_that_rewrote_the_table_and_drew() {
+    let mut conn = sequence("").connect();
+    let mut drawn = conn.draw(1);
+    conn.run("BEGIN; ALTER TABLE increment_config ADD COLUMN note text DEFAULT random()");
+    drawn.extend(conn.draw(5));
+    conn.run("COMMIT");
+    assert_rising(&[drawn, conn.draw(5)].concat());
+}
+
+#[test]
+fn a_force_in_a_released_savepoint_is_undone_with_the_savepoint_around_it() {
+    for (ending, next) in [
+        ("ROLLBACK TO outside", 51),
+        ("SAVEPOINT later; ROLLBACK TO later", 6),
+    ] {
+        let (db, mut conn) = creating(STEP_10);
+        conn.run("SAVEPOINT outside");
+        conn.draw(50);
+        conn.run("SAVEPOINT inside; SELECT seg_setval('s', 0, force => true); RELEASE inside");
+        conn.draw(5);
+        conn.run(&format!("{ending}; COMMIT"));
+        assert_eq!(db.connect().int(NEXT), next, "after {ending}");
+    }
+}
+
+#[test]
+fn draws_in_a_lost_savepoint_still_freeze_the_shards() {
+    let (_db, mut conn) = creating("shards => 4, routable => true");
+    let id = conn.int("SAVEPOINT p; SELECT seg_nextval('s', 3); ROLLBACK TO p");
+    conn.change("cache = 5");
+    conn.run("COMMIT");
+    assert_eq!(conn.int(&format!("SELECT seg_shard_of('s', {id})")), 3);
+    conn.fails("UPDATE increment_config SET table_total = 8", "55000");
+}

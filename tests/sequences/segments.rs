@@ -199,3 +199,34 @@ fn a_deferred_trigger_draws_at_commit_and_holds_nothing_afterwards() {
     conn.run("COMMIT PREPARED 'audited'");
     assert_eq!(conn.int(NEXT), 2003);
 }
+
+#[test]
+fn a_call_that_names_many_sequences_sizes_the_segment_of_each_by_itself() {
+    let mut conn = sequence("").connect();
+    conn.run("SELECT seg_create('rare')");
+    let held = conn.ints(
+        "SELECT (SELECT count(*) FROM segseq_segments() WHERE name = 'rare' AND id > 0)
+         FROM (SELECT n, seg_nextval(CASE WHEN n < 5000 THEN 's' ELSE 'rare' END) AS id
+               FROM generate_series(1, 5000) n OFFSET 0) AS drawn
+         WHERE n = 5000",
+    );
+    assert_eq!(held, [0]);
+}
+
+#[test]
+fn a_loop_over_cursors_that_draw_does_not_grow() {
+    let mut conn = sequence("").connect();
+    conn.run(
+        "DO $$ DECLARE id bigint; used bigint[]; BEGIN
+             FOR turn IN 1..2000 LOOP
+                 FOR id IN SELECT seg_nextval('s') FROM generate_series(1, 100) LOOP END LOOP;
+                 PERFORM seg_nextval('s') FROM generate_series(1, 30);
+                 IF turn % 1000 = 0 THEN
+                     used := used || (SELECT sum(used_bytes)::bigint FROM pg_backend_memory_contexts
+                                      WHERE name = 'PortalContext');
+                 END IF;
+             END LOOP;
+             ASSERT used[2] - used[1] < 1000, used::text;
+         END $$",
+    );
+}

@@ -92,3 +92,14 @@ fn a_wait_leaves_the_callers_own_timeouts_as_they_were() {
     assert_eq!(outcome.unwrap(), [1]);
     assert_eq!(conn.text("SHOW lock_timeout"), "1h");
 }
+
+#[test]
+fn a_wait_for_an_index_ends_and_so_does_one_for_all_rows() {
+    let db = sequence("");
+    let (mut locker, mut conn) = (db.connect(), db.connect());
+    conn.run("SET segseq.refill_timeout = '100ms'; SET statement_timeout = '60s'");
+    locker.run("BEGIN; REINDEX TABLE increment_config");
+    conn.fails(NEXT, "55P03");
+    locker.run("LOCK increment_config");
+    conn.fails("SELECT seg_prewarm()", "55P03");
+}

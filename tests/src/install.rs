@@ -85,6 +85,8 @@ impl Install {
                 command.env_remove(name);
             }
         }
+        // A server would put a backtrace into the detail of errors.
+        command.env_remove("RUST_BACKTRACE");
         command.env("LC_ALL", "C").env("PSQLRC", "/dev/null");
         command
     }

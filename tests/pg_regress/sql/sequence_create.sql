@@ -45,5 +45,8 @@ SELECT seg_create('bad', step => NULL);
 SELECT seg_create('bad', cache => 0);
 SELECT seg_create('bad', max_offset => -1);
 SELECT seg_create('bad', max_value => 9223372036854775807);
-SELECT seg_create('bad', usage_role => 'no such role');
+\set VERBOSITY default
+
+-- A usage_role may be created later.
+SELECT seg_create('early', usage_role => 'no such role');
 SELECT table_name FROM increment_config ORDER BY 1;

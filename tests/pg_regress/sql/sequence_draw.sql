@@ -18,10 +18,10 @@ SELECT name, seg_nextval(name, shard)
 FROM (VALUES ('msg_', 5), ('Order', 0), ('msg_', 6), ('zero', 0)) AS calls (name, shard);
 
 -- seg_currval belongs to the connection, and lastval() to native sequences.
-SELECT lastval();
 \connect
 SELECT seg_currval('msg_');
 SELECT seg_nextval('msg_');
+SELECT lastval();
 DISCARD SEQUENCES;
 SELECT seg_nextval('msg_');
 

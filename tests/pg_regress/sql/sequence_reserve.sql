@@ -40,4 +40,4 @@ SELECT seg_reserve('nothing', 1);
 BEGIN READ ONLY;
 SELECT seg_reserve('s', 1);
 ROLLBACK;
-SELECT seg_nextval('s') - :last_value AS nothing_was_lost;
+SELECT seg_nextval('s') = :last_value + 2 AS nothing_was_lost;
