@@ -77,6 +77,7 @@ COMMENT ON FUNCTION segseq_layout_define() IS 'segseq internal: checks a layout 
 CREATE TRIGGER segseq_define BEFORE INSERT OR UPDATE ON seg_layouts
 FOR EACH ROW EXECUTE FUNCTION segseq_layout_define();
 ALTER TABLE seg_layouts ENABLE ALWAYS TRIGGER segseq_define;
+COMMENT ON TRIGGER segseq_define ON seg_layouts IS 'segseq: checks a layout, and sets its spec';
 
 INSERT INTO seg_layouts (name, epoch, tick, fields, built_in) VALUES
     ('twitter',   '2010-11-04 01:42:54.657+00', '1 ms',  'time:41, node:10, counter:12',  true),

@@ -55,8 +55,10 @@ COMMENT ON FUNCTION segseq_layout_guard() IS 'segseq internal: refuses to change
 
 CREATE TRIGGER segseq_guard BEFORE INSERT OR UPDATE OR DELETE ON seg_layouts
 FOR EACH ROW EXECUTE FUNCTION segseq_layout_guard();
+COMMENT ON TRIGGER segseq_guard ON seg_layouts IS 'segseq: keeps the layouts that are built in or in use';
 CREATE TRIGGER segseq_guard_truncate BEFORE TRUNCATE ON seg_layouts
 FOR EACH STATEMENT EXECUTE FUNCTION segseq_layout_guard();
+COMMENT ON TRIGGER segseq_guard_truncate ON seg_layouts IS 'segseq: keeps the built-in layouts';
 
 CREATE FUNCTION segseq_layout_changed() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME';
 
@@ -66,3 +68,4 @@ COMMENT ON FUNCTION segseq_layout_changed() IS 'segseq internal: has every backe
 CREATE TRIGGER segseq_changed AFTER INSERT OR UPDATE OR DELETE ON seg_layouts
 FOR EACH ROW EXECUTE FUNCTION segseq_layout_changed();
 ALTER TABLE seg_layouts ENABLE ALWAYS TRIGGER segseq_changed;
+COMMENT ON TRIGGER segseq_changed ON seg_layouts IS 'segseq: has every connection see a change';

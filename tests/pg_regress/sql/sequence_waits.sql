@@ -36,7 +36,7 @@ SELECT seg_create('remote');
 CREATE EXTENSION postgres_fdw;
 SELECT current_setting('unix_socket_directories') AS host, current_setting('port') AS port \gset
 CREATE SERVER tickets FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host :'host', port :'port', dbname 'tickets');
-CREATE USER MAPPING FOR CURRENT_USER SERVER tickets;
+CREATE USER MAPPING FOR CURRENT_USER SERVER tickets OPTIONS (user :'USER');
 SELECT seg_create('remote', servers => '{tickets}');
 DROP DATABASE tickets (FORCE);
 SELECT seg_nextval('remote');
