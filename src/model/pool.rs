@@ -180,6 +180,8 @@ impl Pool {
             max_lead_ms,
             ..
         } = *request;
+        // After a failed refill, what is left below the fence may be of any age.
+        let waited = waited && self.failure.is_none();
         let taken = match &mut self.supply {
             Supply::Counted(counted) => counted.take(least, most).ok_or(Lack::Empty),
             Supply::Timed(timed) => timed.take((least, most), waited, max_lead_ms, clock),

@@ -130,15 +130,15 @@ impl Machine {
 
     /// Draws as a caller does, who waits for as long as it takes. `None` if none are left.
     pub fn draw(&mut self, backend: usize, segment: i64) -> Option<i64> {
+        let mut is_refused = false;
         for _ in 0..10 {
             match self.try_draw(backend, segment) {
                 Ok(value) => return Some(value),
                 Err(Lack::Early(ms)) => self.clock.pass(ms),
+                Err(Lack::Empty) if is_refused => return None,
                 Err(Lack::Empty) => {
                     self.refill();
-                    if self.pool.failure == Some(Failure::Exhausted) && self.pool.held() == 0 {
-                        return None;
-                    }
+                    is_refused = self.pool.failure == Some(Failure::Exhausted);
                 }
             }
         }
