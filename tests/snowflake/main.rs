@@ -1,1 +1,11 @@
-//! Snowflake IDs and bad clocks.
+//! Snowflake IDs on real servers.
+
+mod bursts;
+mod checks;
+mod clock;
+mod fields;
+mod layouts;
+mod operations;
+mod queries;
+mod support;
+mod timeliness;
