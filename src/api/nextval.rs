@@ -5,18 +5,28 @@ use crate::draw::{self, Site};
 use crate::error::{Error, Result};
 use crate::pg::call::{Call, Reply, sql_function};
 use crate::pg::roles::Privilege;
+use crate::pg::session;
 use crate::refill::prewarm;
 
 sql_function!(
     seg_nextval = nextval::<false>,
+    quick = nextval_at_once::<false>,
     quick = nextval_quickly::<false>
 );
 sql_function!(
     seg_nextval_of_shard = nextval::<true>,
+    quick = nextval_at_once::<true>,
     quick = nextval_quickly::<true>
 );
 sql_function!(seg_currval = currval);
 sql_function!(seg_prewarm = prewarm);
+
+#[inline(always)]
+fn nextval_at_once<const SHARDED: bool>(call: Call) -> Option<i64> {
+    let user = session::user();
+    let shard = if SHARDED { Some(call.bigint(1)?) } else { None };
+    call.known_state::<Site>()?.draw_at_once(user, shard)
+}
 
 #[inline(always)]
 fn nextval_quickly<const SHARDED: bool>(call: Call) -> Option<i64> {

@@ -29,7 +29,6 @@ struct Held {
 }
 
 pub(super) struct Lease {
-    left: Cell<i64>,
     held: Cell<Option<Held>>,
     pool: Cell<Option<PoolRef>>,
     is_listed: Cell<bool>,
@@ -61,7 +60,6 @@ pub(super) fn end_with_portal(portal: usize) {
 impl Lease {
     pub fn new() -> Self {
         Self {
-            left: Cell::new(0),
             held: Cell::new(None),
             pool: Cell::new(None),
             is_listed: Cell::new(false),
@@ -70,21 +68,17 @@ impl Lease {
 
     /// The next value, if there is one and all is as it was. It cannot fail or panic.
     #[inline(always)]
-    pub fn draw(&self, shard: Option<i64>) -> Option<i64> {
-        let (left, held) = (self.left.get(), self.held.get()?);
-        let is_good = left > 0
+    pub fn draw(&self, shard: Option<i64>, reads_clock: bool) -> Option<i64> {
+        let held = self.held.get()?;
+        let is_fresh = |at| reads_clock && at == clock::coarse_ms();
+        let is_good = held.taken_at.is_none_or(is_fresh)
             && shard.map_or(held.shard_factor == 0, |shard| {
                 shard.cast_unsigned() < held.shards
             })
             && held.position == session::position()
-            && held.generation == held.pool_generation.load(Acquire)
-            && held.taken_at.is_none_or(|at| at == clock::coarse_ms());
-        is_good.then(|| {
-            self.left.set(left - 1);
-            held.segment
-                .take(held.increment)
-                .wrapping_add(shard.unwrap_or(0).wrapping_mul(held.shard_factor))
-        })
+            && held.generation == held.pool_generation.load(Acquire);
+        let slot = is_good.then(|| held.segment.take(held.increment))??;
+        Some(slot.wrapping_add(shard.unwrap_or(0).wrapping_mul(held.shard_factor)))
     }
 
     /// Holds what is left of a range that `pool` lent in `generation`.
@@ -101,7 +95,6 @@ impl Lease {
             return;
         };
         segment.fill(pool.terms.key, rest);
-        self.left.set(rest.count);
         self.pool.set(Some(pool));
         self.held.set(Some(Held {
             segment,
@@ -127,11 +120,7 @@ impl Lease {
 
     pub fn end(&self) {
         if let (Some(held), Some(pool)) = (self.held.take(), self.pool.take()) {
-            let rest = Range {
-                first: held.segment.next(),
-                increment: held.increment,
-                count: self.left.take(),
-            };
+            let rest = held.segment.rest(held.increment);
             held.segment.release();
             pool.with(|pool| pool.give_back(held.generation, rest));
         }

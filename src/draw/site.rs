@@ -6,8 +6,8 @@ use crate::catalog::{epoch, rights};
 use crate::error::Result;
 use crate::model::step;
 use crate::pg::call::Call;
-use crate::pg::clock;
 use crate::pg::session::{self, Position};
+use crate::pg::{Oid, clock};
 use crate::refill::obtain::Waiter;
 use crate::refill::requests;
 use crate::refill::sequence::{Home, Sequence};
@@ -29,11 +29,11 @@ pub struct Site {
 
 impl Handle {
     #[inline(always)]
-    fn draw_from_segment(&self, shard: Option<i64>) -> Option<i64> {
-        let may_draw = self.user.get() == session::user()
+    fn draw_from_segment(&self, user: Oid, shard: Option<i64>, reads_clock: bool) -> Option<i64> {
+        let may_draw = self.user.get() == user
             && self.epoch.get() == epoch::current()
             && !session::is_read_only();
-        let value = may_draw.then(|| self.lease.draw(shard))??;
+        let value = may_draw.then(|| self.lease.draw(shard, reads_clock))??;
         self.last.set(value);
         Some(value)
     }
@@ -47,7 +47,15 @@ impl Site {
         }
     }
 
-    /// A value from the segment in hand. It cannot fail or panic, and needs no guard.
+    /// A counted value from the segment in hand, where the name need not be compared. It calls
+    /// nothing, so its caller has no registers to save.
+    #[inline(always)]
+    pub fn draw_at_once(&self, user: Oid, shard: Option<i64>) -> Option<i64> {
+        let handle = self.handle.get().filter(|_| self.has_one_name)?;
+        handle.draw_from_segment(user, shard, false)
+    }
+
+    /// Any value from the segment in hand. It cannot fail or panic, and needs no guard.
     #[inline(always)]
     pub fn draw_quickly<'a>(
         &self,
@@ -55,7 +63,8 @@ impl Site {
         shard: Option<i64>,
     ) -> Option<i64> {
         let handle = self.handle.get()?;
-        (self.has_one_name || name()? == handle.name.0).then(|| handle.draw_from_segment(shard))?
+        (self.has_one_name || name()? == handle.name.0)
+            .then(|| handle.draw_from_segment(session::user(), shard, true))?
     }
 
     fn bind(&self, name: &[u8]) -> Result<&'static Handle> {
@@ -71,7 +80,7 @@ impl Site {
     pub fn draw(&self, call: Call, name: &[u8], shard: Option<i64>) -> Result<i64> {
         rights::require_writable("seg_nextval")?;
         let handle = self.bind(name)?;
-        if let Some(value) = handle.draw_from_segment(shard) {
+        if let Some(value) = handle.draw_from_segment(session::user(), shard, true) {
             return Ok(value);
         }
         handle.lease.end();

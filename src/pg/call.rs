@@ -11,10 +11,22 @@ use pgrx::pg_sys::{self, Datum};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-/// Exports `fn(Call) -> Result<Reply, E>` under a C symbol. An optional `quick` function of the
-/// call is tried first, unguarded: it may return a bigint, and must neither fail nor panic.
+/// Exports `fn(Call) -> Result<Reply, E>` under a C symbol. Optional `quick` functions of the call
+/// are tried first, in turn and unguarded: each may return a bigint, and must neither fail nor
+/// panic. Each has its own frame, so none pays for the registers of the next.
 macro_rules! sql_function {
-    ($symbol:ident = $body:expr $(, quick = $quick:expr)?) => {
+    (@try $call:ident, $body:expr,) => {
+        // SAFETY: no outer Rust frame has anything to drop.
+        unsafe { $call.enter($body) }
+    };
+    (@try $call:ident, $body:expr, $quick:expr, $($later:expr,)*) => {{
+        #[inline(never)]
+        extern "C-unwind" fn otherwise(call: $crate::pg::call::Call) -> Datum {
+            sql_function!(@try call, $body, $($later,)*)
+        }
+        $quick($call).map_or_else(|| otherwise($call), |value: i64| Datum::from(value))
+    }};
+    ($symbol:ident = $body:expr $(, quick = $quick:expr)*) => {
         const _: () = {
             use pgrx::pg_sys::{Datum, FunctionCallInfo, Pg_finfo_record};
 
@@ -27,11 +39,7 @@ macro_rules! sql_function {
             unsafe extern "C-unwind" fn entry(info: FunctionCallInfo) -> Datum {
                 // SAFETY: PostgreSQL passes a valid call.
                 let call = unsafe { $crate::pg::call::Call::new(info) };
-                $(if let Some(value) = $quick(call) {
-                    return Datum::from(value as i64);
-                })?
-                // SAFETY: this is the outermost Rust frame.
-                unsafe { call.enter($body) }
+                sql_function!(@try call, $body, $($quick,)*)
             }
         };
     };
@@ -39,6 +47,7 @@ macro_rules! sql_function {
 pub(crate) use sql_function;
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Call<'a> {
     pub(super) info: pg_sys::FunctionCallInfo,
     lifetime: PhantomData<&'a ()>,

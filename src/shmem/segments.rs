@@ -6,7 +6,7 @@ use crate::model::directory::Key;
 use crate::model::range::Range;
 use crate::pg::session;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 /// How many places a backend tries before it draws singly instead.
 const PROBES: usize = 256;
@@ -14,7 +14,8 @@ const PROBES: usize = 256;
 /// All zeroes is a free place.
 #[repr(C, align(64))]
 pub struct Segment {
-    next: AtomicI64,
+    /// Unsigned, so that a step past the top of bigint does not wrap.
+    next: AtomicU64,
     end: AtomicI64,
     pid: AtomicI32,
     database: AtomicU32,
@@ -34,20 +35,33 @@ impl Segment {
         self.database.store(key.database, Relaxed);
         self.table.store(key.table, Relaxed);
         self.id.store(key.id, Relaxed);
-        self.next.store(range.first, Relaxed);
+        self.next.store(range.first.cast_unsigned(), Relaxed);
         self.end.store(range.end(), Release);
     }
 
     pub fn next(&self) -> i64 {
-        self.next.load(Relaxed)
+        self.next.load(Relaxed).try_into().unwrap_or(i64::MAX)
     }
 
-    /// The caller counts how many are left.
-    #[inline]
-    pub fn take(&self, increment: i64) -> i64 {
+    /// The values that are left.
+    pub fn rest(&self, increment: i64) -> Range {
+        let first = self.next();
+        let span = (self.end.load(Relaxed) - first).max(0).cast_unsigned();
+        Range {
+            first,
+            increment,
+            count: span.div_ceil(increment.cast_unsigned()).cast_signed(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn take(&self, increment: i64) -> Option<i64> {
         let value = self.next.load(Relaxed);
-        self.next.store(value.saturating_add(increment), Relaxed);
-        value
+        (value < self.end.load(Relaxed).cast_unsigned()).then(|| {
+            let next = value.wrapping_add(increment.cast_unsigned());
+            self.next.store(next, Relaxed);
+            value.cast_signed()
+        })
     }
 
     pub fn release(&self) {
