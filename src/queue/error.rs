@@ -4,7 +4,7 @@ use super::store::Kind;
 use crate::model::text::Text;
 use crate::pg::direct::Flaw;
 use crate::pg::report::Report;
-use crate::pg::{roles, session};
+use crate::pg::{names, roles, session};
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -31,6 +31,8 @@ pub enum Fault {
     Exhausted,
     #[error("cannot be used in its present form")]
     Flawed(#[from] Flaw),
+    #[error("cannot be used in its present form")]
+    Unnumbered { numbers: Text, owner: Text },
 }
 
 impl Fault {
@@ -59,6 +61,9 @@ impl Fault {
             Fault::Conflict => Report::new(b"40001", format!("{self} of {subject}")),
             Fault::Exhausted => about(b"2200H"),
             Fault::Flawed(flaw) => about(b"55000").detail(flaw),
+            Fault::Unnumbered { ref numbers, ref owner } => about(b"55000")
+                .detail("The table or sequence that numbers its entries is missing, or has another owner.")
+                .hint(format!("ALTER TABLE seg_queue.{} OWNER TO {};", names::quoted(numbers), names::quoted(owner))),
         }
     }
 }

@@ -4,10 +4,10 @@ use pgrx::pg_sys::Interval;
 
 use super::counter::{self, Request};
 use super::entries::*;
-use super::error::Result;
+use super::error::{Fault, Result};
 use super::store::Kind;
-use crate::pg::direct::{Flaw, Found, Json, Sight, Text, Time, Wait};
-use crate::pg::names;
+use crate::pg::direct::{Found, Json, Sight, Text, Time, Wait};
+use crate::pg::{names, roles};
 
 impl Queue<'_> {
     /// Returns the entries' seqs.
@@ -51,10 +51,14 @@ impl Queue<'_> {
 
     /// Pushing advances this without a check of rights, and the queue's owner could name any
     /// relation here. So it has to be that owner's own.
-    fn numbers(&self) -> Result<Found, Flaw> {
-        Found::find(Kind::Queue.schema(), self.settings.numbers.as_bytes())
-            .filter(|numbers| numbers.owner() == self.found.owner())
-            .ok_or(Flaw::Numbers)
+    fn numbers(&self) -> Result<Found> {
+        let (name, owner) = (self.settings.numbers.as_bytes(), self.found.owner());
+        Found::find(Kind::Queue.schema(), name)
+            .filter(|numbers| numbers.owner() == owner)
+            .ok_or_else(|| Fault::Unnumbered {
+                numbers: name.into(),
+                owner: roles::name_of(owner),
+            })
     }
 
     fn reserve(&self, counter: Found, count: i64) -> Result<i64> {

@@ -108,6 +108,7 @@ fn a_subscriber_takes_over_with_no_manual_step() {
     let (source, target) = (publisher.database(), Cluster::shared().database());
     source.run(SCHEMA);
     target.run(SCHEMA);
+    target.run("ALTER TABLE seg_queue.loose DISABLE TRIGGER ALL; ALTER TABLE seg_queue.loose ENABLE TRIGGER ALL");
     source.run("CREATE TABLE fence (); CREATE PUBLICATION everything FOR ALL TABLES");
     let mut conn = target.connect();
     conn.run("CREATE TABLE fence ()");
@@ -141,4 +142,14 @@ fn a_standby_can_be_read_and_takes_over_after_a_crash() {
     primary.kill_all();
     standby.promote();
     assert_continues(&copy, lease);
+}
+
+#[test]
+fn a_queue_with_a_new_owner_says_how_its_counter_can_follow() {
+    let mut conn = queue("", 2).connect();
+    conn.run("ALTER TABLE seg_queue.q OWNER TO pg_monitor");
+    let error = conn.fails(&push(1), "55000");
+    conn.run(&error.hint);
+    conn.run("SET ROLE pg_monitor");
+    assert_eq!(conn.ints(&push(1)), [2]);
 }

@@ -53,8 +53,6 @@ pub enum Flaw {
     RowSecurity,
     #[error("The settings in its trigger \"segseq\" cannot be read.")]
     Settings,
-    #[error("The table or sequence that numbers its entries is missing, or has another owner.")]
-    Numbers,
 }
 
 /// A relation that is locked until the transaction ends.

@@ -28,7 +28,19 @@ SELECT seq, seg_queue_ack('jobs', seq, token) FROM seg_queue_claim('jobs', '1 ho
 SELECT seg_queue_push('jobs', '{"id": 1}');
 DROP TRIGGER tell ON seg_queue.jobs;
 
--- So do rewrites, and emptying it.
+-- Claims and acks of large payloads, under deferred constraints.
+SELECT seg_queue_create('large');
+ALTER TABLE seg_queue.large ADD CONSTRAINT one_each UNIQUE (worker) DEFERRABLE INITIALLY DEFERRED;
+SELECT count(*) FROM seg_queue_push_batch('large', ARRAY(
+    SELECT jsonb_agg(md5(n::text) ORDER BY n) FROM generate_series(1, 20000) n GROUP BY n % 2 ORDER BY n % 2));
+\set VERBOSITY terse
+SELECT seq FROM seg_queue_claim('large', '1 hour', 2, 'same');
+\set VERBOSITY default
+SELECT seq, seg_queue_ack('large', seq, token), jsonb_array_length(payload), payload ->> 9999 AS last
+FROM seg_queue_claim('large', '1 hour', 2, 'same');
+SELECT seg_queue_drop('large');
+
+-- It can be rewritten, and emptied.
 VACUUM FULL seg_queue.jobs;
 SELECT seq FROM seg_queue_claim('jobs', '1 hour');
 TRUNCATE seg_queue.jobs;
