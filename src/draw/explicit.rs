@@ -52,9 +52,15 @@ fn make_durable(handle: &Handle) -> Result<()> {
         return Ok(());
     };
     match Target::find(config, &handle.name) {
-        Ok(mut target) if config.key(&target.row) == handle.key() => target
-            .advance_here(handle.pending_floor.get(), Waiter::new())
-            .map(drop),
+        Ok(mut target) if config.key(&target.row) == handle.key() => {
+            target.advance_here(handle.pending_floor.get(), Waiter::new())?;
+            // A refill in the background moves the mark a step further, which spares the next
+            // transactions of a load this wait.
+            if target.stripe().is_ok() {
+                target.obtain(Waiter::new(), |_| Ok(()), |_, _, _| Attempt::Took(()))?;
+            }
+            Ok(())
+        }
         Ok(_) | Err(Error::Missing { .. } | Error::Void(_)) => Ok(()),
         Err(error) => Err(error),
     }
