@@ -47,7 +47,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
                @extschema@.segseq_list(array_agg(quote_ident(application_name) ORDER BY application_name) FILTER (WHERE NOT waited_for))),
            format('SELECT table_name, %1$s.seg_setval(table_name, start_value + least('
                '10::bigint * greatest(offset_value, max_offset) * node_total * CASE WHEN routable THEN table_total ELSE 1 END, '
-               '(max_value - start_value) / 100)) FROM %1$s.increment_config WHERE flag = 0 AND layout IS NULL AND start_value <= max_value;',
+               '(max_value - start_value) / 100)) FROM %1$s.increment_config '
+               'WHERE flag = 0 AND layout IS NULL AND servers IS NULL AND start_value <= max_value;',
                @extschema@.segseq_schema())
     FROM pg_stat_replication r
     CROSS JOIN LATERAL (
