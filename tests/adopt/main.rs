@@ -1,1 +1,10 @@
-//! Attaching to tables that already hold data.
+//! Attaching to tables that already hold data, and watching over them.
+
+mod arrangements;
+mod auto_increment;
+mod checks;
+mod fixtures;
+mod innodb;
+mod live;
+mod scale;
+mod views;
