@@ -52,11 +52,14 @@ impl Install {
     }
 
     /// An older and a newer major for pg_upgrade, one of them the current.
+    ///
+    /// Where it can be, the current is the newer. The other may come from conda-forge, which lags
+    /// behind apt, and pg_upgrade may fail towards an earlier minor release, as from 15.20 to 18.6.
     pub fn upgrade_pair() -> Option<(Install, Install)> {
         let current = Install::current();
         match current.major {
-            18 => Some((Install::of_major(15)?, current)),
-            _ => Some((current, Install::of_major(18)?)),
+            14 => Some((current, Install::of_major(18)?)),
+            _ => Some((Install::of_major(14)?, current)),
         }
     }
 
