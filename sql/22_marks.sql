@@ -8,6 +8,9 @@ COMMENT ON FUNCTION seg_setval IS
 CREATE FUNCTION segseq_advance(name text, value bigint) RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION segseq_advance IS 'segseq internal: seg_setval without its notice';
 
+CREATE FUNCTION segseq_advance_here(name text, value bigint) RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION segseq_advance_here IS 'segseq internal: segseq_advance for this database alone';
+
 CREATE FUNCTION segseq_restripe(name text, node_total integer, start bigint, citus_groups integer[]) RETURNS void
 LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION segseq_restripe IS 'segseq internal: seg_restripe, with the Citus node groups that the stripes belong to';

@@ -7,7 +7,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     FROM @extschema@.increment_config config,
     LATERAL (
         SELECT clock_timestamp() AS clock,
-               @extschema@.segseq_node_id() AS node,
+               @extschema@.segseq_stripe_node(config) AS node,
                @extschema@.segseq_layout_time(layout, layout_spec, 0) AS epoch,
                @extschema@.segseq_layout_time(layout, layout_spec, start_value) AS fence,
                @extschema@.segseq_layout_time(layout, layout_spec, max_value + 1) AS ends_at,

@@ -1,4 +1,4 @@
--- Last, so that it does not fire while the extension is being created.
+-- Last, so that they do not fire while the extension is being created.
 
 CREATE EVENT TRIGGER segseq_keep_triggers_firing ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
 EXECUTE FUNCTION segseq_keep_triggers_firing();
@@ -9,3 +9,14 @@ CREATE EVENT TRIGGER segseq_queue_keep_trigger ON ddl_command_end WHEN TAG IN ('
 EXECUTE FUNCTION segseq_queue_keep_trigger();
 ALTER EVENT TRIGGER segseq_queue_keep_trigger ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER segseq_queue_keep_trigger IS 'segseq: has a queue''s trigger go on firing for replicated entries alone';
+CREATE EVENT TRIGGER segseq_citus_obey ON ddl_command_end WHEN TAG IN ('CREATE FUNCTION')
+EXECUTE FUNCTION segseq_citus_obey();
+ALTER EVENT TRIGGER segseq_citus_obey ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER segseq_citus_obey IS 'segseq: receives the orders of seg_distribute on a Citus worker';
+
+CREATE EVENT TRIGGER segseq_citus_guard_copies ON table_rewrite EXECUTE FUNCTION segseq_citus_guard_copies();
+COMMENT ON EVENT TRIGGER segseq_citus_guard_copies IS 'segseq: keeps the copies of a Citus reference table equal';
+
+CREATE EVENT TRIGGER segseq_citus_lead_rights ON ddl_command_end WHEN TAG IN ('GRANT', 'REVOKE')
+EXECUTE FUNCTION segseq_citus_lead_rights();
+COMMENT ON EVENT TRIGGER segseq_citus_lead_rights IS 'segseq: has the Citus workers follow a GRANT or REVOKE on increment_config';

@@ -16,6 +16,7 @@ use crate::refill::sequence::Sequence;
 
 sql_function!(seg_setval = setval);
 sql_function!(segseq_advance = advance_quietly);
+sql_function!(segseq_advance_here = advance_here);
 sql_function!(seg_reserve = reserve);
 sql_function!(segseq_restripe = restripe);
 
@@ -43,13 +44,27 @@ fn name_and_value(call: Call) -> Result<(Config, Text, i64)> {
 /// The one way to move a sequence past a value.
 fn advance(config: Config, name: &Text, value: i64) -> Result<Moved> {
     let mut target = Target::find(config, name)?;
-    within(name, "value", value, i64::MIN, target.settings().max_value)?;
-    target.advance(value.max(-1) + 1, None)
+    let floor = floor_above(&target, value)?;
+    target.advance(floor, None)
+}
+
+fn floor_above(target: &Target, value: i64) -> Result<i64> {
+    let Settings {
+        name, max_value, ..
+    } = target.settings();
+    Ok(within(name, "value", value, i64::MIN, *max_value)?.max(-1) + 1)
 }
 
 fn advance_quietly(call: Call) -> Result<Reply> {
     let (config, name, value) = name_and_value(call)?;
     Ok(advance(config, &name, value)?.after.into())
+}
+
+fn advance_here(call: Call) -> Result<Reply> {
+    let (config, name, value) = name_and_value(call)?;
+    let mut target = Target::find(config, &name)?;
+    let floor = floor_above(&target, value)?;
+    Ok(target.advance_here(floor, Waiter::new())?.after.into())
 }
 
 fn setval(call: Call) -> Result<Reply> {

@@ -5,6 +5,7 @@
 //! caller's open transaction wrote, which only the caller can refill: see [`private`].
 
 mod batch;
+mod citus;
 pub mod crew;
 mod grant;
 pub mod obtain;

@@ -2,7 +2,7 @@
 
 use super::obtain::{Attempt, Waiter};
 use super::sequence::Sequence;
-use super::servers;
+use super::{citus, servers};
 use crate::catalog::Config;
 use crate::error::{Error, Result};
 use crate::model::pool::{Pool, Request};
@@ -75,15 +75,20 @@ impl Target {
         Ok(waiter.obtain(find, attempt)?.1)
     }
 
-    /// From now on, for good, no value is below `floor`: here, and in the ranges that its servers grant.
+    /// From now on, for good, no value is below `floor`: here, in the ranges that its servers grant,
+    /// and on the Citus nodes that it is distributed to.
     pub fn advance(&mut self, floor: i64, from: Option<&Ask>) -> Result<Moved> {
         if self.settings().servers.is_some() {
             servers::raise(self.settings(), floor, from)?;
         }
-        self.advance_here(
+        citus::require_coordinator(self, floor)?;
+        let moved = self.advance_here(
             floor,
             from.map_or_else(Waiter::new, |ask| Waiter::within(ask.patience_ms)),
-        )
+        )?;
+        // Last, so that a worker that joins meanwhile starts from the mark that has moved.
+        citus::raise_workers(self, floor);
+        Ok(moved)
     }
 
     /// The same for this database alone.

@@ -203,6 +203,10 @@ fn the_workers_follow_the_coordinator() {
     head.fails("SELECT seg_setval('s', 1, force => true)", "55000");
     head.fails("SELECT seg_restripe('s', 2, 5000000)", "55000");
     worker.fails("SELECT seg_restripe('s', 2, 5000000)", "55000");
+    worker
+        .fails("SELECT seg_setval('s', 5000000)", "55000")
+        .detail_has("coordinator");
+    worker.fails("SELECT seg_sync('s')", "55000");
     head.run("UPDATE increment_config SET flag = 1");
     worker.fails(DRAW, "55000").message_has("void");
     head.run("DROP TABLE msg");
@@ -263,10 +267,21 @@ fn routable_and_time_based_sequences_are_distributed_with_their_rights() {
     assert!(ids.iter().all(|id| id % 7 == 3), "{ids:?}");
     assert_distinct(ids);
 
+    assert_eq!(
+        head.texts("SELECT * FROM seg_check() WHERE severity = 'error'"),
+        [""; 0]
+    );
+
+    let mut on_worker = citus.nodes()[1].as_user("app").connect();
     head.run("REVOKE SELECT ON increment_config FROM app");
-    head.run(DISTRIBUTE);
-    let mut app = citus.nodes()[1].as_user("app").connect();
-    app.fails("SELECT seg_nextval('s', 3)", "42501");
+    on_worker.fails("SELECT seg_nextval('s', 3)", "42501");
+
+    head.run("GRANT SELECT, UPDATE ON increment_config TO app");
+    let mut app = citus.head().as_user("app").connect();
+    app.run(DISTRIBUTE);
+    app.run("SELECT seg_setval('s', 99999)");
+    app.run("BEGIN; UPDATE increment_config SET cache = 7; SELECT seg_setval('s', 500000); COMMIT");
+    assert!(on_worker.int("SELECT seg_nextval('s', 3)") > 500_000);
 }
 
 #[test]
@@ -285,4 +300,53 @@ fn the_copies_of_a_reference_table_never_get_different_ids() {
     let copies = "SELECT count(DISTINCT result), bool_and(success)
                   FROM run_command_on_placements('kinds', 'SELECT sum(id) FROM %s')";
     assert_eq!(head.text(copies), "1|t");
+}
+
+#[test]
+fn a_worker_that_has_lost_its_row_never_gets_its_stripe_back() {
+    let Some(citus) = Citus::start() else { return };
+    let (head, worker) = (citus.head(), &citus.nodes()[1]);
+    create(&head, SMALL);
+    head.run(DISTRIBUTE);
+    let mut values = draw(&mut worker.connect(), 500);
+    // This is also the state of a new cluster into which the coordinator's dump was restored.
+    worker.run("DELETE FROM increment_config");
+    head.run("UPDATE increment_config SET cache = 7; SELECT seg_setval('s', 5)");
+    worker.connect().fails(DRAW, "55000");
+    head.run(DISTRIBUTE);
+    values.extend(draw_everywhere(&citus.nodes()));
+    assert_distinct(values);
+}
+
+#[test]
+fn changes_that_could_repeat_a_value_are_refused() {
+    let Some(citus) = Citus::start() else { return };
+    let (mut head, mut worker) = (citus.head().connect(), citus.nodes()[1].connect());
+    head.run("SELECT seg_create('s', shards => 7, routable => true)");
+    worker.run("SET citus.enable_ddl_propagation = off");
+    worker.run("ALTER EVENT TRIGGER segseq_citus_obey DISABLE");
+    head.fails(DISTRIBUTE, "55000").detail_has("disabled");
+    worker.run("ALTER EVENT TRIGGER segseq_citus_obey ENABLE ALWAYS");
+    head.run(DISTRIBUTE);
+
+    // Only the worker knows that the sequence has been drawn from.
+    worker.run("SELECT seg_nextval('s', 3)");
+    for change in ["table_total = 8", "routable = false", "node_total = 2"] {
+        head.fails(&format!("UPDATE increment_config SET {change}"), "55000");
+    }
+    head.run("SELECT seg_create('striped', node_total => 2)");
+    head.fails("SELECT seg_distribute('striped')", "55000");
+
+    head.run("UPDATE increment_config SET table_name = 'r' WHERE table_name = 's'");
+    worker.run("SELECT seg_nextval('r', 3)");
+    head.run("TRUNCATE increment_config");
+    assert_eq!(worker.int("SELECT count(*) FROM increment_config"), 0);
+}
+
+#[test]
+fn distributing_needs_citus() {
+    let mut conn = central(Cluster::shared(), SMALL).connect();
+    conn.fails(DISTRIBUTE, "55000").detail_has("not installed");
+    conn.fails("SELECT seg_distribute('missing')", "42704");
+    conn.fails("SELECT seg_distribute(NULL)", "22004");
 }
