@@ -4,7 +4,9 @@ CREATE FUNCTION segseq_ticket(name text, ask text) RETURNS text LANGUAGE c AS 'M
 COMMENT ON FUNCTION segseq_ticket IS 'segseq internal: grants a range to another database; the request and the answer are JSON';
 
 CREATE FUNCTION segseq_probe(name text)
-RETURNS TABLE (server text, node integer, nodes integer, width integer, table_total integer, mark bigint, max_value bigint, error text)
+RETURNS TABLE (
+    server text, node integer, nodes integer, width integer, table_total integer, mark bigint, max_value bigint,
+    error text, error_code text)
 LANGUAGE c ROWS 2 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION segseq_probe IS 'segseq internal: asks each server of a sequence for its settings now';
 

@@ -13,6 +13,7 @@ BEGIN
         UNION ALL SELECT * FROM @extschema@.segseq_check_roles()
         UNION ALL SELECT * FROM @extschema@.segseq_check_refills()
         UNION ALL SELECT * FROM @extschema@.segseq_check_replication()
+        UNION ALL SELECT * FROM @extschema@.segseq_check_servers()
         UNION ALL SELECT * FROM @extschema@.segseq_check_layouts()
     ) f
     ORDER BY array_position('{error, warning, notice}'::text[], f.severity), f.code, f.name, f.problem;

@@ -15,7 +15,7 @@ use crate::pg::value::Value;
 use crate::refill::obtain::Waiter;
 use crate::refill::requests::Target;
 use crate::refill::sequence::Sequence;
-use crate::refill::servers;
+use crate::refill::servers::{self, neighbour};
 use crate::shmem::Shared;
 
 sql_function!(segseq_ticket = ticket);
@@ -73,8 +73,12 @@ fn ticket(call: Call) -> Result<Reply> {
 fn grant(
     target: &mut Target,
     ask: &Ask,
-    check: impl FnMut(&Sequence) -> Result<()>,
+    mut check: impl FnMut(&Sequence) -> Result<()>,
 ) -> Result<Range> {
+    let is_neighbour = servers::is_from_this_server(ask)?;
+    if is_neighbour && let Some(range) = neighbour::grant(target, ask, &mut check)? {
+        return Ok(range);
+    }
     // A request that goes round in a circle would only time out. This names the cause.
     if target.settings().servers.is_some()
         && target.with_pool(|pool| (pool.held() == 0, false)) != Some(false)
@@ -96,19 +100,22 @@ fn grant(
         .min(left)
         .max(1);
     // The worker that asks may be the only one, so without one here, part of a step must do.
-    let is_served = Shared::get()?
-        .header()
-        .roster
-        .lock()
-        .serving(session::database().to_u32())
-        .is_some();
-    let least = if is_served { most } else { ask.extra.max(1) };
+    let least = if is_neighbour && !has_worker()? {
+        1
+    } else {
+        most
+    };
     target.reserve(
         (least.max(ask.extra), most.max(ask.extra)),
         ask.floor,
         Waiter::within(ask.patience_ms),
         check,
     )
+}
+
+fn has_worker() -> Result<bool> {
+    let (shared, database) = (Shared::get()?, session::database().to_u32());
+    Ok(shared.header().roster.lock().serving(database).is_some())
 }
 
 fn probe(call: Call) -> Result<Reply> {
@@ -133,11 +140,13 @@ fn probe(call: Call) -> Result<Reply> {
             .map(Value::from),
             Err(_) => [const { Value::Null }; 6],
         };
-        let error = reply.err().map(|fault| Text::unspell(&fault.reason));
+        let fault = reply.err();
+        let error = fault.as_ref().map(|fault| Text::unspell(&fault.reason));
+        let code = fault.and_then(|fault| fault.code);
         [server.into()]
             .into_iter()
             .chain(numbers)
-            .chain([error.into()])
+            .chain([error.into(), code.into()])
             .collect()
     })))
 }

@@ -82,6 +82,7 @@ variables! {
     /// True on a standby too.
     is_read_only: bool = pg_sys::XactReadOnly;
     is_replica: bool = pg_sys::SessionReplicationRole == pg_sys::SESSION_REPLICATION_ROLE_REPLICA as c_int;
+    is_read_committed: bool = pg_sys::XactIsoLevel <= pg_sys::XACT_READ_COMMITTED as c_int;
     is_single_user: bool = !pg_sys::IsUnderPostmaster;
     is_upgrading: bool = pg_sys::IsBinaryUpgrade;
     is_preloading: bool = pg_sys::process_shared_preload_libraries_in_progress;

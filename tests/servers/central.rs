@@ -1,6 +1,6 @@
 //! One central row for many shard databases.
 
-use segseq_tests::{Cluster, Replication, assert_distinct};
+use segseq_tests::{Cluster, Db, Replication, assert_distinct};
 
 use crate::fixture::*;
 use crate::writers::Writers;
@@ -17,10 +17,13 @@ fn shards_and_the_central_database_share_one_row() {
 
 #[test]
 fn shards_and_their_central_row_take_turns_in_one_worker_slot() {
-    let cluster = Cluster::builder().set("segseq.max_workers", 1).start();
-    let central = central(&cluster, "step => 30, max_offset => 0");
-    let shards = [(); 2].map(|()| shard(&cluster, &[&central], "step => 30, max_offset => 0"));
-    assert_distinct(draw_everywhere(&shards));
+    // With so long a timeout, a worker that waited for its own slot would make the draws fail.
+    let cluster = (Cluster::builder().set("segseq.max_workers", 1))
+        .set("segseq.server_timeout", "10min")
+        .start();
+    let central = central(&cluster, SMALL);
+    let [a, b, c] = [(); 3].map(|()| shard(&cluster, &[&central], SMALL));
+    Writers::around(&[&a, &b, &c], DRAW, |_| ());
 }
 
 #[test]
@@ -95,9 +98,22 @@ fn a_cycle_of_servers_is_an_error() {
         let ring: Vec<_> = (0..length).map(|_| Cluster::shared().database()).collect();
         for (index, db) in ring.iter().enumerate() {
             db.link("next", &ring[(index + 1) % length]);
-            create(db, "servers => '{next}'");
+            create(db, SMALL);
         }
-        ring[0].connect().fails(DRAW, "08006").detail_has("cycle");
+        let point_on = "UPDATE increment_config SET servers = '{next}'";
+        ring[1..].iter().for_each(|db| db.run(point_on));
+        let mut conn = ring[0].connect();
+        conn.fails(point_on, "42P19").message_has("cycle");
+
+        // A foreign server that is changed later closes the ring unchecked.
+        let outside = central(Cluster::shared(), SMALL);
+        let aim_at = |db: &Db| format!("ALTER SERVER next OPTIONS (SET dbname '{}')", db.name());
+        conn.run(&aim_at(&outside));
+        conn.run(point_on);
+        conn.run(&aim_at(&ring[1 % length]));
+        conn.fails(DRAW, "42P19").message_has("cycle");
+        assert_eq!(findings(&ring[0]), ["error|server_cycle"]);
+        conn.fails("SELECT seg_setval('s', 99)", "42P19");
     }
 }
 
@@ -134,4 +150,15 @@ fn shards_follow_a_failover_through_a_multi_host_server() {
     values.extend(draw(&mut late, 100));
     values.extend((0..100).map(|_| draw_after_recovery(&mut early)));
     assert_distinct(values);
+}
+
+#[test]
+fn a_central_database_may_default_to_serializable() {
+    let central = central(Cluster::shared(), SMALL);
+    let name = central.name();
+    central.run(&format!(
+        "ALTER DATABASE {name} SET default_transaction_isolation = serializable"
+    ));
+    let [a, b] = [(); 2].map(|()| shard(Cluster::shared(), &[&central], SMALL));
+    Writers::around(&[&a, &b], DRAW, |_| ());
 }

@@ -73,7 +73,7 @@ fn setting_servers_needs_the_right_to_use_them_for_as_long_as_they_are_used() {
     assert_eq!(draw(&mut site.shard.as_user("app").connect(), 30)[0], 1);
 
     (site.shard).run("REVOKE USAGE ON FOREIGN SERVER central FROM operator");
-    site.wait_for_refusal("permission denied");
+    site.wait_for_refusal("lacks USAGE");
 }
 
 #[test]

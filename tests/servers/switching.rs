@@ -73,5 +73,5 @@ fn a_changed_foreign_server_is_followed() {
 
     conn.run("DROP SERVER t1 CASCADE");
     conn.fails(&format!("{DRAW} FROM generate_series(1, 50)"), "08006")
-        .detail_has("does not exist");
+        .detail_has("No foreign server");
 }

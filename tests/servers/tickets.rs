@@ -7,7 +7,8 @@ use crate::fixture::*;
 
 #[test]
 fn servers_are_used_in_turn_beside_their_plain_clients() {
-    let [odd, even] = ticket_pair(SMALL);
+    let far = Cluster::started();
+    let [odd, even] = [1, 2].map(|node| stripe(&far, node, 2, SMALL));
     let shard = shard(Cluster::shared(), &[&odd, &even], SMALL);
     let mut values = draw(&mut shard.connect(), 200);
     let odd_values = values.iter().filter(|&value| value % 2 == 1).count();
@@ -31,15 +32,24 @@ fn values_rise_when_one_server_is_millions_ahead() {
     assert_rising(&values);
 }
 
-/// Setting such servers may be refused at once. If it is not, no draw may succeed.
+/// Such servers cannot be set. If a foreign server is changed to make the pair, no draw succeeds.
 #[track_caller]
-fn assert_refused(servers: [&Db; 2], reason: &str) {
-    let mut conn = shard(Cluster::shared(), &servers, SMALL).connect();
-    for _ in 0..3 {
-        let error = conn.fails(DRAW, "55000");
-        let text = error.to_string();
-        let parts = ["\"t1\"", "\"t2\"", reason];
-        assert!(parts.iter().all(|part| text.contains(part)), "{text}");
+fn assert_refused([first, second]: [&Db; 2], reason: &str) {
+    let shard = shard(Cluster::shared(), &[first], SMALL);
+    shard.link("t2", second);
+    let mut conn = shard.connect();
+    let set_both = "UPDATE increment_config SET servers = '{t1,t2}'";
+    let mut errors = vec![conn.fails(set_both, "55000")];
+
+    let aim_at = |name| format!("ALTER SERVER t2 OPTIONS (SET dbname '{name}')");
+    conn.run(&format!("{}; {set_both}", aim_at("missing")));
+    conn.take_notices()[0].detail_has("t2");
+    conn.run(&aim_at(second.name()));
+    // A server that was down is not waited for, so this is when the shard learns that it is back.
+    conn.run("SELECT seg_check()");
+    errors.extend((0..3).map(|_| conn.fails(DRAW, "55000")));
+    for error in errors {
+        (error.message_has("\"t1\" and \"t2\"")).detail_has(reason);
     }
 }
 
@@ -56,8 +66,9 @@ fn servers_whose_stripes_overlap_are_refused() {
 
 #[test]
 fn drawing_starts_once_a_clash_is_mended() {
-    let [first, twin] = [(); 2].map(|()| stripe(Cluster::shared(), 1, 2, SMALL));
+    let [first, twin] = ticket_pair(SMALL);
     let mut conn = shard(Cluster::shared(), &[&first, &twin], SMALL).connect();
+    set_node_id(&twin, 1);
     conn.fails(DRAW, "55000");
     set_node_id(&twin, 2);
     draw_after_recovery(&mut conn);

@@ -4,7 +4,7 @@ use super::link::{Link, Permit, Route, Session};
 use crate::model::Clock;
 use crate::model::row::Settings;
 use crate::model::text::Text;
-use crate::model::ticket::{Answer, Ask};
+use crate::model::ticket::{Answer, Ask, Nonsense};
 use crate::pg::clock::{SystemClock, steady_ms};
 use crate::pg::latch::Socket;
 use crate::pg::libpq::{Connection, Fault};
@@ -12,6 +12,9 @@ use crate::pg::session;
 
 const FIND_SCHEMA: &str = "SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension \
     WHERE extname OPERATOR(pg_catalog.=) 'segseq'";
+
+/// The SQLSTATE by which `seg_check` knows a server whose slots have another width.
+const OTHER_WIDTH: &str = "42804";
 
 enum Stage {
     /// Waiting for a connection to come free, since the link had this many failures.
@@ -194,7 +197,10 @@ impl Exchange {
             serde_json::from_slice(&json.0).map_err(|_| Fault::new("its answer cannot be read"))?;
         answer
             .check(&self.ask, &self.settings)
-            .map_err(Fault::new)?;
+            .map_err(|why| Fault {
+                code: (why == Nonsense::Width).then(|| Text::unspell(OTHER_WIDTH)),
+                reason: why.to_string(),
+            })?;
         Ok(answer)
     }
 

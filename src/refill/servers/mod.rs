@@ -3,6 +3,7 @@
 mod exchange;
 pub mod fetch;
 pub mod link;
+pub mod neighbour;
 
 use crate::error::{CYCLE, Error, Result};
 use crate::model::grant::Demand;
@@ -28,11 +29,20 @@ pub type Replies = Vec<(Text, std::result::Result<Answer, Fault>)>;
 
 /// This database, as it stands in the path of a request.
 pub fn own_name() -> Result<String> {
-    Ok(format!(
-        "{:x}/{}",
-        Shared::get()?.header().identity,
-        session::database().to_u32()
-    ))
+    Ok(format!("{}{}", own_prefix()?, session::database().to_u32()))
+}
+
+fn own_prefix() -> Result<String> {
+    Ok(format!("{:x}/", Shared::get()?.header().identity))
+}
+
+/// Whether another database of this server sent a request.
+pub fn is_from_this_server(ask: &Ask) -> Result<bool> {
+    let prefix = own_prefix()?;
+    Ok(ask
+        .path
+        .last()
+        .is_some_and(|name| name.starts_with(&prefix)))
 }
 
 /// A request that goes on from here, and leaves the next server less time than this one has.
