@@ -9,6 +9,7 @@ CREATE EVENT TRIGGER segseq_queue_keep_trigger ON ddl_command_end WHEN TAG IN ('
 EXECUTE FUNCTION segseq_queue_keep_trigger();
 ALTER EVENT TRIGGER segseq_queue_keep_trigger ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER segseq_queue_keep_trigger IS 'segseq: has a queue''s trigger go on firing for replicated entries alone';
+
 CREATE EVENT TRIGGER segseq_citus_obey ON ddl_command_end WHEN TAG IN ('CREATE FUNCTION')
 EXECUTE FUNCTION segseq_citus_obey();
 ALTER EVENT TRIGGER segseq_citus_obey ENABLE ALWAYS;
