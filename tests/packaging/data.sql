@@ -8,7 +8,7 @@ INSERT INTO msg_0 SELECT FROM generate_series(1, 100);
 SELECT seg_create('order_', shards => 3, routable => true);
 SELECT seg_create('striped', node_total => 2);
 SELECT seg_create('event', layout => 'twitter');
-SELECT seg_create_layout('mine', '2020-01-01 UTC', 'time:41 node:4 counter:18');
+SELECT seg_create_layout('mine', '2020-01-01 UTC', 'time:41, node:4, counter:18');
 SELECT seg_create('own', layout => 'mine');
 
 CREATE TABLE users (id serial PRIMARY KEY);

@@ -1,6 +1,7 @@
 //! Every way of installing gives a working extension, and an update gives what a fresh install does.
 
 mod installing;
+mod replacing;
 mod sandbox;
 mod schema;
 mod upgrading;
