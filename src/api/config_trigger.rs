@@ -6,10 +6,12 @@
 use crate::catalog::write::{self, Purpose};
 use crate::catalog::{Config, codec, epoch};
 use crate::error::{Error, Result};
+use crate::model::Clock;
 use crate::model::merge::{Arrival, merge};
 use crate::model::row::{Row, Settings};
 use crate::model::rules::{self, Unsafe};
 use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::clock::SystemClock;
 use crate::pg::hooks::{self, Event};
 use crate::pg::local::Local;
 use crate::pg::report::{Level, Report};
@@ -189,10 +191,33 @@ fn edited(config: Config, old: &Row, new: Row, purpose: Option<&Purpose>) -> Res
         (outcome, _) => outcome.map_err(|why| Error::Unsafe(name(), why))?,
     }
     let (before, after) = (&old.settings, &row.settings);
+    if before.layout.is_none() {
+        require_time_left(after)?;
+    }
     if after.servers.is_some() && (&after.servers, &after.name) != (&before.servers, &before.name) {
         servers::adopt(&row)?;
     }
     Ok(row)
+}
+
+/// There is no way back to counting, so a layout must not end the sequence on the spot.
+fn require_time_left(settings: &Settings) -> Result<()> {
+    let max_value = settings.max_value;
+    match settings.parsed_layout() {
+        Ok(Some(layout))
+            if layout.tick_at(SystemClock.wall_ms()) >= layout.tick_limit(max_value) =>
+        {
+            Err(Error::Refused {
+                name: settings.name.clone(),
+                action: "set the layout of",
+                reason: format!(
+                    "The time has outgrown the layout, or max_value {max_value}. \
+                     It needs bigint columns and max_value = DEFAULT."
+                ),
+            })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Sets the columns that follow from `layout` and `servers`, and warns of an unknown `usage_role`.

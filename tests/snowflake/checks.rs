@@ -73,7 +73,7 @@ fn the_check_finds_a_node_id_that_is_missing_or_does_not_fit() {
 #[test]
 fn the_check_finds_a_max_value_that_the_clock_has_passed() {
     let mut conn = Cluster::shared().database().connect();
-    conn.run("SELECT seg_create('event', max_value => 2147483647); UPDATE increment_config SET layout = 'js53'");
+    conn.run("SELECT seg_create('event', max_value => 2147483647, layout => 'js53')");
     conn.fails("SELECT seg_nextval('event')", "2200H");
     assert_eq!(findings(&mut conn, "event"), ["error|layout_ending"]);
     let fix = conn.text("SELECT fix FROM seg_check() WHERE code = 'layout_ending'");

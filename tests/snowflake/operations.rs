@@ -31,6 +31,18 @@ fn a_counted_table_moves_to_a_layout_with_one_change() {
 }
 
 #[test]
+fn an_integer_column_moves_to_a_layout_only_once_it_is_widened() {
+    let mut conn = Cluster::shared().database().connect();
+    conn.run("CREATE TABLE event (id serial PRIMARY KEY); SELECT seg_create('event'); SELECT seg_attach('event')");
+    let insert = "INSERT INTO event DEFAULT VALUES RETURNING id::bigint";
+    conn.fails("UPDATE increment_config SET layout = 'js53'", "55000")
+        .detail_has("2147483647");
+    assert_eq!(conn.int(insert), 1);
+    conn.run("ALTER TABLE event ALTER id TYPE bigint; UPDATE increment_config SET layout = 'js53', max_value = DEFAULT");
+    assert!(conn.int(insert) > 1 << 32);
+}
+
+#[test]
 fn a_counted_sequence_that_is_ahead_of_the_clock_goes_on_above_its_mark() {
     let mut conn = Cluster::shared().database().connect();
     conn.run(
