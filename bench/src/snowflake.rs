@@ -21,6 +21,11 @@ const SETUP: &str = "
         SELECT nextval('native') % 4096 INTO counter;
         SELECT floor(extract(epoch FROM clock_timestamp()) * 1000) INTO now_ms;
         id := ((now_ms - epoch_ms) << 22) | (node << 12) | counter;
+    END $$;
+    CREATE FUNCTION plpgsql_expression() RETURNS bigint LANGUAGE plpgsql AS $$
+    BEGIN
+        RETURN ((floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - 1288834974657) << 22)
+            | (1 << 12) | (nextval('native') % 4096);
     END $$";
 
 pub fn run(bench: &Bench) {
@@ -47,6 +52,8 @@ pub fn run(bench: &Bench) {
     }
     if bench.wants("bulk-twitter") {
         let count = bench.work(2_000_000);
+        // A burst: it stays within the second that it may borrow.
+        let expression = bulk(&db, "plpgsql_expression()", count / 10);
         let function = bulk(&db, "plpgsql_snowflake()", count / 10);
         bench
             .compare(
@@ -59,6 +66,7 @@ pub fn run(bench: &Bench) {
                 Target::AtLeast(10.0),
                 function,
             )
+            .against("the same as one expression", Target::None, expression)
             .run();
     }
     if bench.wants("insert") {

@@ -4,12 +4,19 @@ use segseq_tests::{Cluster, Conn, Stop};
 
 use crate::support::*;
 
+/// A segment expires with the kernel's timer tick, which is 10 ms at most, and may come late.
+const SEGMENT_LIFE_MS: i64 = 20;
+
 /// Checks rows of the clock before a draw, the ID, and the clock after it.
 fn assert_rows_on_time(conn: &mut Conn, query: &str) {
     let rows = conn.query(query, &[]).unwrap();
     assert!(!rows.is_empty());
     for row in rows {
-        assert_made_between(row.get(1), row.get(0), row.get(2));
+        assert_made_between(
+            row.get(1),
+            row.get::<_, i64>(0) - SEGMENT_LIFE_MS,
+            row.get(2),
+        );
     }
 }
 
