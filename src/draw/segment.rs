@@ -4,6 +4,7 @@
 //! one that finished before it began. What is left goes back to the pool when it ends.
 
 use crate::model::range::Range;
+use crate::pg::atomic::AtomicU64;
 use crate::pg::local::Local;
 use crate::pg::session::{self, Position};
 use crate::pg::{clock, hooks};
@@ -11,7 +12,6 @@ use crate::refill::sequence::Sequence;
 use crate::shmem::pools::PoolRef;
 use crate::shmem::segments::Segment;
 use std::cell::{Cell, RefCell};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Acquire;
 
 /// The terms of the segment in hand, laid out for the hot path.

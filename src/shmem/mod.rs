@@ -10,6 +10,7 @@ pub mod segments;
 use crate::error::{Error, Result};
 use crate::model::directory::{Directory, Entry, Usage};
 use crate::model::roster::Roster;
+use crate::pg::atomic::{AtomicBool, AtomicU64};
 use crate::pg::local::Local;
 use crate::pg::lwlock::{Locked, Tranche};
 use crate::pg::{dsm, session};
@@ -22,7 +23,6 @@ use std::alloc::Layout;
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 const SEGMENTS: usize = 4096;
 

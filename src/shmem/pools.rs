@@ -4,11 +4,11 @@ use super::Shared;
 use crate::model::directory::Key;
 use crate::model::pool::{Pool, Stats};
 use crate::model::row::Row;
+use crate::pg::atomic::{AtomicU32, AtomicU64};
 use crate::pg::clock::steady_ms;
 use crate::pg::latch::WaitEvent;
 use crate::pg::lwlock::{Condition, Locked};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 /// How long a pool that somebody is waiting on is safe from eviction. A time, not a count,
 /// so that a waiter who is terminated has nothing to undo.

@@ -4,9 +4,9 @@
 use super::Shared;
 use crate::model::directory::Key;
 use crate::model::range::Range;
+use crate::pg::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 use crate::pg::session;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 /// How many places a backend tries before it draws singly instead.
 const PROBES: usize = 256;
