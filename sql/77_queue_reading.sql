@@ -13,7 +13,9 @@ COMMENT ON FUNCTION segseq_queue_state IS 'segseq: the state of an entry at an i
 
 CREATE FUNCTION segseq_queue_retention(settings text)
 RETURNS interval LANGUAGE sql STABLE PARALLEL SAFE
-RETURN ((settings::jsonb ->> 'retain_us') || ' microseconds')::interval;
+RETURN make_interval(
+    hours => ((settings::jsonb ->> 'retain_us')::bigint / 3600000000)::integer,
+    secs => (settings::jsonb ->> 'retain_us')::bigint % 3600000000 / 1e6);
 
 COMMENT ON FUNCTION segseq_queue_retention IS 'segseq: how long a queue keeps finished entries; 0 if it does not';
 
