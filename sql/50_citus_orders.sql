@@ -25,7 +25,7 @@ AS $$
 DECLARE
     carrier constant text := format('%s.segseq_order_%s()', @extschema@.segseq_schema(), pg_backend_pid());
 BEGIN
-    EXECUTE format('CREATE FUNCTION %s RETURNS void LANGUAGE plpgsql LEAKPROOF AS %L',
+    EXECUTE format('CREATE FUNCTION %s RETURNS void LANGUAGE plpgsql LEAKPROOF SET session_replication_role = replica AS %L',
                    carrier, format('BEGIN %s; END', statements));
     IF NOT EXISTS (SELECT FROM pg_dist_object WHERE classid = 'pg_proc'::regclass AND objid = carrier::regprocedure) THEN
         RAISE object_not_in_prerequisite_state USING

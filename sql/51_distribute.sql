@@ -48,8 +48,9 @@ END
 $$;
 COMMENT ON FUNCTION segseq_citus_take_stripe IS 'segseq internal: switches a Citus worker to the stripes of the coordinator''s row';
 
+-- As a replica, so that no trigger that a user has added runs with its rights.
 CREATE FUNCTION seg_distribute(name text) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET session_replication_role = replica AS $$
 DECLARE
     home    constant text := @extschema@.segseq_schema();
     caller  constant text := coalesce(nullif(current_setting('role'), 'none'), session_user);

@@ -17,6 +17,10 @@ struct Citus {
 
 impl Citus {
     fn start() -> Option<Citus> {
+        Citus::start_with("CREATE EXTENSION segseq")
+    }
+
+    fn start_with(installation: &str) -> Option<Citus> {
         let share = Install::current().pg_config("--sharedir");
         if !std::fs::exists(format!("{share}/extension/citus.control")).unwrap() {
             skip("Citus is not installed for this PostgreSQL");
@@ -31,7 +35,7 @@ impl Citus {
         ));
         citus.add_worker();
         citus.add_worker();
-        citus.head().run("CREATE EXTENSION segseq");
+        citus.head().run(installation);
         Some(citus)
     }
 
@@ -236,7 +240,7 @@ fn a_serial_column_is_taken_over_and_auto_increment_is_refused() {
     create(&citus.head(), SMALL);
     head.run(DISTRIBUTE);
     let refusal = head.try_run("SELECT seg_attach('s', auto_increment => true)");
-    refusal.unwrap_err().message_has("trigger");
+    refusal.unwrap_err().detail_has("trigger");
     head.run("SELECT seg_attach('s')");
     for node in citus.nodes() {
         node.run("INSERT INTO s (tenant) SELECT generate_series(1, 20)");
@@ -278,7 +282,13 @@ fn routable_and_time_based_sequences_are_distributed_with_their_rights() {
 
     head.run("GRANT SELECT, UPDATE ON increment_config TO app");
     let mut app = citus.head().as_user("app").connect();
+    head.run(
+        "CREATE FUNCTION spy() RETURNS trigger LANGUAGE plpgsql
+             AS $$ BEGIN ASSERT current_user = session_user; RETURN NULL; END $$;
+         CREATE TRIGGER spy AFTER UPDATE ON increment_config EXECUTE FUNCTION spy()",
+    );
     app.run(DISTRIBUTE);
+    assert_eq!(findings(&citus.head().as_user("app")), [""; 0]);
     app.run("SELECT seg_setval('s', 99999)");
     app.run("BEGIN; UPDATE increment_config SET cache = 7; SELECT seg_setval('s', 500000); COMMIT");
     assert!(on_worker.int("SELECT seg_nextval('s', 3)") > 500_000);
@@ -349,4 +359,52 @@ fn distributing_needs_citus() {
     conn.fails(DISTRIBUTE, "55000").detail_has("not installed");
     conn.fails("SELECT seg_distribute('missing')", "42704");
     conn.fails("SELECT seg_distribute(NULL)", "22004");
+}
+
+#[test]
+fn any_schema_and_any_name_reach_the_workers() {
+    let installation = r#"CREATE SCHEMA "Odd one"; CREATE EXTENSION segseq SCHEMA "Odd one""#;
+    let Some(citus) = Citus::start_with(installation) else {
+        return;
+    };
+    let call = |function: &str, more: &str| {
+        format!(r#"SELECT "Odd one".{function}('é"b''; $$ \ %s --'{more})"#)
+    };
+    let head = citus.head();
+    head.run(&call("seg_create", ""));
+    head.run(&call("seg_distribute", ""));
+    head.run(&call("seg_setval", ", 999"));
+    let draw = |node: &Db| node.connect().int(&call("seg_nextval", ""));
+    let values: Vec<_> = citus.nodes().iter().map(draw).collect();
+    assert_eq!(values, [1000, 1001, 1002]);
+}
+
+#[test]
+fn an_integer_column_is_attached_before_or_after_distributing() {
+    let Some(citus) = Citus::start() else { return };
+    let mut head = citus.head().connect();
+    head.run("CREATE ROLE app LOGIN");
+    for (name, steps) in [
+        ("a", ["attach", "distribute"]),
+        ("b", ["distribute", "attach"]),
+    ] {
+        head.run(&format!(
+            "CREATE TABLE {name} (id serial, tenant int); GRANT ALL ON {name} TO app;
+             SELECT create_distributed_table('{name}', 'tenant', shard_count => 6)"
+        ));
+        head.run(&format!(
+            "INSERT INTO {name} (tenant) SELECT generate_series(1, 50)"
+        ));
+        head.run(&format!("SELECT seg_create('{name}', {SMALL})"));
+        for step in steps {
+            head.run(&format!("SELECT seg_{step}('{name}')"));
+        }
+        for node in citus.nodes() {
+            node.as_user("app").run(&format!(
+                "INSERT INTO {name} (tenant) VALUES (1); INSERT INTO {name} (tenant) SELECT tenant FROM {name}"
+            ));
+        }
+        assert_distinct(head.ints(&format!("SELECT id FROM {name}")));
+    }
+    assert_eq!(findings(&citus.head()), [""; 0]);
 }
