@@ -112,7 +112,8 @@ fn segments(call: Call) -> Result<Reply> {
 }
 
 fn workers(call: Call) -> Result<Reply> {
-    let running = Shared::get()?.header().roster.lock().size() as i64;
+    let (_, shared) = readable()?;
+    let running = shared.header().roster.lock().size() as i64;
     Ok(call.reply_row(&[running.into(), process::has_free_slot().into()]))
 }
 

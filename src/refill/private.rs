@@ -31,8 +31,10 @@ pub struct Private {
 static POOLS: Local<RefCell<BTreeMap<Key, Rc<Private>>>> =
     Local::new(RefCell::new(BTreeMap::new()));
 
-/// The pools that restarts have ended, oldest first, each with the number of its subtransaction.
-static RESTARTED: Local<RefCell<Vec<(u32, Rc<Private>)>>> = Local::new(RefCell::new(Vec::new()));
+/// The number of a subtransaction, and the pool that it ended.
+type Restart = (u32, Rc<Private>);
+/// Oldest first.
+static RESTARTED: Local<RefCell<Vec<Restart>>> = Local::new(RefCell::new(Vec::new()));
 
 pub fn find(key: Key) -> Option<Rc<Private>> {
     POOLS.borrow().get(&key).cloned()

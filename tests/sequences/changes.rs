@@ -195,3 +195,27 @@ fn concurrent_creation_of_one_name_makes_one_sequence() {
     });
     assert_distinct(drawn.concat());
 }
+
+#[test]
+fn a_lower_mark_and_the_loss_of_a_row_in_use_are_refused_and_cost_nothing() {
+    let db = sequence("");
+    let (mut drawer, mut changer) = (db.connect(), db.connect());
+    assert_eq!(drawer.int(NEXT), 1);
+    changer
+        .fails("UPDATE increment_config SET start_value = 1", "55000")
+        .hint_has("seg_setval");
+    changer.fails("DELETE FROM increment_config", "55000");
+    changer.fails("TRUNCATE increment_config", "55000");
+    assert_eq!(drawer.int(NEXT), 2);
+}
+
+#[test]
+fn setval_moves_within_the_values_in_memory_and_outlasts_a_rollback() {
+    let db = sequence("");
+    let (mut drawer, mut setter) = (db.connect(), db.connect());
+    assert_eq!(drawer.int(NEXT), 1);
+    assert_eq!(setter.int("BEGIN; SELECT seg_setval('s', 500)"), 501);
+    assert_eq!(drawer.int(NEXT), 501);
+    setter.run("ROLLBACK");
+    assert_eq!(drawer.int(NEXT), 502);
+}

@@ -13,6 +13,7 @@ mod scale;
 mod segments;
 mod slots;
 mod standbys;
+mod statements;
 mod support;
 mod triggers;
 mod uniqueness;

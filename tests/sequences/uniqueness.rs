@@ -127,3 +127,19 @@ fn a_restored_dump_goes_on_above_its_rows() {
             > 100
     );
 }
+
+#[test]
+fn a_bulk_draw_stops_at_the_top_of_bigint() {
+    let first = i64::MAX - 3000;
+    let db = sequence(&format!("start => {first}"));
+    let mut conn = db.connect();
+    let reserved =
+        conn.ints("SELECT generate_series(first_value, last_value) FROM seg_reserve('s', 2900)");
+    assert_eq!(
+        [reserved, conn.draw(100)].concat(),
+        Vec::from_iter(first..i64::MAX)
+    );
+    conn.fails(NEXT, "2200H");
+    conn.change("cache = 5");
+    db.connect().fails(NEXT, "2200H");
+}

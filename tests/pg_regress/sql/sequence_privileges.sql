@@ -16,6 +16,7 @@ SELECT seg_shard_of('s', 1);
 SELECT seg_prewarm();
 SELECT FROM segseq_pools();
 SELECT FROM segseq_segments();
+SELECT FROM segseq_workers();
 SELECT FROM increment_config;
 -- Nor does it learn which names exist.
 SELECT seg_nextval('invoic');
