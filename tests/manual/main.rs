@@ -107,3 +107,28 @@ fn every_make_command_has_a_target() {
     }
     assert_none(unknown);
 }
+
+#[test]
+fn the_reference_has_every_function_argument_table_and_setting() {
+    let reference = fs::read_to_string(repository().join("docs/reference.md")).unwrap();
+    let cluster = Cluster::builder().start();
+    let mut conn = cluster.database().connect();
+    conn.run("LOAD 'segseq'");
+    let entries = conn.texts(
+        r"SELECT proname || '( ' || coalesce(array_to_string(proargnames, ' '), '')
+          FROM pg_proc WHERE proname LIKE 'seg\_%'
+          UNION ALL SELECT relname::text FROM pg_class WHERE relname LIKE 'seg\_%' AND relkind IN ('r', 'v')
+          UNION ALL SELECT attname::text FROM pg_attribute WHERE attrelid = 'increment_config'::regclass AND attnum > 0
+          UNION ALL SELECT name FROM pg_settings WHERE name LIKE 'segseq.%'",
+    );
+    let is_documented = |entry: &String| {
+        let mut lines = reference.lines();
+        lines.any(|line| entry.split_whitespace().all(|word| line.contains(word)))
+    };
+    assert_none(
+        entries
+            .into_iter()
+            .filter(|entry| !is_documented(entry))
+            .collect(),
+    );
+}
