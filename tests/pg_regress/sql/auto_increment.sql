@@ -41,6 +41,30 @@ BEGIN
 END
 $$;
 
+-- A statement that fails does not count, also if the error is caught or the statement is a COPY.
+DO $$
+BEGIN
+    INSERT INTO audit SELECT 0 / n FROM generate_series(1, 0, -1) n;
+EXCEPTION WHEN division_by_zero THEN
+    RAISE NOTICE '%', seg_last_insert_id();
+END
+$$;
+BEGIN;
+SAVEPOINT before_copy;
+COPY audit FROM stdin;
+0
+wrong
+\.
+ROLLBACK TO before_copy;
+SELECT seg_last_insert_id();
+-- A value that the user drew earlier is an explicit one.
+SELECT seg_nextval('audit') AS drawn \gset
+INSERT INTO audit VALUES (:drawn);
+SELECT seg_last_insert_id();
+WITH inserted AS (INSERT INTO audit VALUES (DEFAULT) RETURNING id) SELECT id FROM inserted;
+SELECT seg_last_insert_id();
+COMMIT;
+
 -- The top of the type ends the sequence.
 INSERT INTO audit VALUES (32767);
 INSERT INTO audit VALUES (NULL);
