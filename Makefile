@@ -25,7 +25,7 @@ psql: ## open a prompt on a throwaway server
 	@scripts/setup build
 	@scripts/psql
 
-test: ## check format and lint, and run every test [PG=major] [LINT=no]
+test: ## check format and lint, and run every test [PG=major] [SKIP='lint AREA...']
 	@scripts/setup test
 	@scripts/test
 
