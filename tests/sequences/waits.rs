@@ -1,6 +1,6 @@
 //! Every wait can be cancelled, obeys the timeouts, and says what it waited for.
 
-use segseq_tests::{Cluster, Db, Signal, signal};
+use segseq_tests::{Cluster, Conn, Db, Signal, SqlError, signal, wait_for, wait_until};
 
 use crate::support::*;
 
@@ -11,6 +11,18 @@ const CALLS: [&str; 4] = [
     "SELECT first_value FROM seg_reserve('s', 1, above => 2000000)",
 ];
 
+/// The error of a call whose short `segseq.refill_timeout` runs out. On a busy machine that may
+/// happen before the worker has even looked at the row, and then the call is repeated.
+fn timed_out(conn: &mut Conn, call: &str, code: &str) -> SqlError {
+    let sql = format!("SET LOCAL segseq.refill_timeout = '100ms'; {call}");
+    let error = wait_for("the worker looks at the row in time", || {
+        Some(conn.try_run(&sql).unwrap_err())
+            .filter(|error| error.code == code || error.code != "53400")
+    });
+    error.assert_code(code);
+    error
+}
+
 /// While refills are stuck, ends each kind of call in each way.
 fn assert_waits_end(db: &Db, wait_event_type: &str, timeout_code: &str) {
     let mut conn = db.connect();
@@ -19,11 +31,7 @@ fn assert_waits_end(db: &Db, wait_event_type: &str, timeout_code: &str) {
             &format!("SET LOCAL statement_timeout = '50ms'; {call}"),
             "57014",
         );
-        conn.fails(
-            &format!("SET LOCAL segseq.refill_timeout = '100ms'; {call}"),
-            timeout_code,
-        )
-        .message_has("\"s\"");
+        timed_out(&mut conn, call, timeout_code).message_has("\"s\"");
         for (end, codes) in [("cancel", &["57014"][..]), ("terminate", &["57P01", ""])] {
             let pending = Pending::start(db.connect(), call).waiting(db, wait_event_type);
             conn.run(&format!("SELECT pg_{end}_backend({})", pending.pid));
@@ -55,12 +63,8 @@ fn the_timeout_names_the_process_that_holds_the_row() {
     let (mut locker, mut conn) = (db.connect(), db.connect());
     locker.run("BEGIN; SELECT FROM increment_config FOR UPDATE");
     let pid = locker.pid().to_string();
-    segseq_tests::wait_until("the error names the locker", || {
-        let error = conn.fails(
-            &format!("SET LOCAL segseq.refill_timeout = '200ms'; {NEXT}"),
-            "55P03",
-        );
-        error.to_string().contains(&pid)
+    wait_until("the error names the locker", || {
+        timed_out(&mut conn, NEXT, "55P03").detail.contains(&pid)
     });
 }
 
