@@ -197,7 +197,7 @@ impl<'a> Call<'a> {
         )
     }
 
-    pub(super) fn result_columns(self) -> pg_sys::TupleDesc {
+    fn result_columns(self) -> pg_sys::TupleDesc {
         let mut descriptor = null_mut();
         // SAFETY: the call is valid.
         let class = unsafe { pg_sys::get_call_result_type(self.info, null_mut(), &mut descriptor) };
@@ -223,7 +223,7 @@ impl<'a> Call<'a> {
 
     /// All rows of a function that `RETURNS TABLE`.
     pub fn reply_rows(self, rows: impl IntoIterator<Item = Vec<Value>>) -> Reply {
-        let (store, columns) = self.result_store(|| self.result_columns());
+        let (store, columns) = self.result_store();
         for row in rows {
             // SAFETY: the datums are made for the store's columns.
             unsafe {
@@ -240,10 +240,7 @@ impl<'a> Call<'a> {
     }
 
     /// Makes an empty store the result of a function that returns a set.
-    pub(super) fn result_store(
-        self,
-        columns: impl FnOnce() -> pg_sys::TupleDesc,
-    ) -> (*mut pg_sys::Tuplestorestate, pg_sys::TupleDesc) {
+    pub(super) fn result_store(self) -> (*mut pg_sys::Tuplestorestate, pg_sys::TupleDesc) {
         use pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
         // SAFETY: the result node is checked by its tag, and the store and its descriptor are made
         // in the query's memory, where the executor expects them.
@@ -251,7 +248,12 @@ impl<'a> Call<'a> {
             let result = (*self.info).resultinfo;
             let allows =
                 |mode| (*result.cast::<pg_sys::ReturnSetInfo>()).allowedModes & mode as i32 != 0;
-            if !pgrx::is_a(result, pg_sys::NodeTag::T_ReturnSetInfo) || !allows(SFRM_Materialize) {
+            if !pgrx::is_a(result, pg_sys::NodeTag::T_ReturnSetInfo)
+                || !allows(SFRM_Materialize)
+                || (*result.cast::<pg_sys::ReturnSetInfo>())
+                    .expectedDesc
+                    .is_null()
+            {
                 Report::new(
                     b"0A000",
                     "set-valued function called in context that cannot accept a set",
@@ -261,7 +263,7 @@ impl<'a> Call<'a> {
             let random_access = allows(SFRM_Materialize_Random);
             let result = &mut *result.cast::<pg_sys::ReturnSetInfo>();
             let outer = pg_sys::MemoryContextSwitchTo((*result.econtext).ecxt_per_query_memory);
-            result.setDesc = columns();
+            result.setDesc = pg_sys::CreateTupleDescCopy(result.expectedDesc);
             result.setResult =
                 pg_sys::tuplestore_begin_heap(random_access, false, pg_sys::work_mem);
             result.returnMode = SFRM_Materialize;

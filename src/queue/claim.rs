@@ -24,7 +24,7 @@ impl Queue<'_> {
         for thorough in [false, true] {
             let now = Time::now();
             let timeout = lease_end(now, lease)?;
-            let mut free = Free::at(&self.table, now, thorough);
+            let mut free = Free::at(&self.table, now, count, thorough);
             while claimed.len() < count
                 && let Some(place) = free.next()
             {

@@ -3,13 +3,17 @@
 
 use std::collections::BTreeMap;
 
-use super::bookmark::Bookmark;
+use super::bookmark::{Bookmark, LANE_START};
 use super::entries::*;
 use crate::pg::direct::{Bound, Place, Scan, Sight, Table, Time};
 
 /// Due entries come in the order of their timeouts, so finding the lowest seq means reading them
 /// all. A claim reads this many ahead, which keeps its cost flat when a million fall due.
 const LOOKAHEAD: usize = 256;
+
+/// An index scan tests every entry that is in range on a page before it returns the first. So the
+/// waiting lane is first read only this far beyond what the claim wants.
+const SPARE: i64 = 16;
 
 /// A writer reads the clock a moment before its row reaches the index.
 const WRITER_LAG_US: i64 = 10_000;
@@ -20,19 +24,24 @@ pub struct Lane<'a> {
     bookmark: Bookmark,
     /// The latest timeout to read, in a lane that is ordered by time.
     until: Option<Time>,
+    /// The seq from which to go on, once the scan has ended.
+    rest: Option<i64>,
     head: Option<i64>,
     ended: bool,
 }
 
 impl<'a> Lane<'a> {
-    fn waiting(table: &'a Table, renew: bool) -> Self {
+    fn waiting(table: &'a Table, wanted: usize, renew: bool) -> Self {
         let bookmark = Bookmark::open(table.oid(), WAITING, renew);
-        let bounds = [
-            Bound::Equal(LANE.is(WAITING)),
-            Bound::Equal(TIMEOUT.is(Time::NEGATIVE_INFINITY)),
-            Bound::AtLeast(SEQ.is(bookmark.position)),
-        ];
-        Lane::new(table, bookmark, None, &bounds)
+        let first = bookmark.position;
+        let last = match first {
+            LANE_START => i64::MAX,
+            _ => first.saturating_add(wanted as i64 + SPARE),
+        };
+        Lane {
+            rest: last.checked_add(1),
+            ..Lane::new(table, bookmark, None, &waiting_between(first, last))
+        }
     }
 
     pub fn until(table: &'a Table, lane: u8, until: Time, renew: bool) -> Self {
@@ -51,6 +60,7 @@ impl<'a> Lane<'a> {
             scan,
             bookmark,
             until,
+            rest: None,
             head: None,
             ended: false,
         }
@@ -60,7 +70,11 @@ impl<'a> Lane<'a> {
     pub fn next(&mut self) -> Option<(i64, Place)> {
         // An index scan that has ended would start again.
         while !self.ended {
-            let Some(row) = self.scan.next() else { break };
+            let Some(row) = self.scan.next() else {
+                let Some(rest) = self.rest.take() else { break };
+                self.scan.restart(&waiting_between(rest, i64::MAX));
+                continue;
+            };
             let (seq, place) = (row.get(SEQ), row.place());
             self.head
                 .get_or_insert(self.until.map_or(seq, |_| row.get(TIMEOUT).0));
@@ -87,6 +101,15 @@ impl<'a> Lane<'a> {
     }
 }
 
+fn waiting_between(first: i64, last: i64) -> [Bound; 4] {
+    [
+        Bound::Equal(LANE.is(WAITING)),
+        Bound::Equal(TIMEOUT.is(Time::NEGATIVE_INFINITY)),
+        Bound::AtLeast(SEQ.is(first)),
+        Bound::AtMost(SEQ.is(last)),
+    ]
+}
+
 pub struct Free<'a> {
     waiting: Lane<'a>,
     timed: Lane<'a>,
@@ -96,9 +119,9 @@ pub struct Free<'a> {
 
 impl<'a> Free<'a> {
     /// With `thorough`, it uses no bookmarks.
-    pub fn at(table: &'a Table, now: Time, thorough: bool) -> Self {
+    pub fn at(table: &'a Table, now: Time, wanted: usize, thorough: bool) -> Self {
         Free {
-            waiting: Lane::waiting(table, thorough),
+            waiting: Lane::waiting(table, wanted, thorough),
             timed: Lane::until(table, TIMED, now, thorough),
             next_waiting: None,
             due: BTreeMap::new(),

@@ -5,7 +5,7 @@ use pgrx::pg_sys::Interval;
 use super::entries::*;
 use super::error::{Fault, Result};
 use super::free::Lane;
-use crate::pg::direct::{Bound, Busy, Locked, Row, Sight, Time, Wait, Writer};
+use crate::pg::direct::{Bound, Busy, Locked, Place, Row, Sight, Time, Wait, Writer};
 
 #[derive(Clone, Copy)]
 pub struct Lease {
@@ -17,6 +17,14 @@ impl Lease {
     /// A lease that has run out still holds until another claim replaces it.
     fn holds(self, entry: &Row) -> bool {
         entry.get(LEASED) && entry.get(TOKEN) == self.token
+    }
+
+    /// `None` if the lease was ended or replaced while this waited.
+    fn lock<'a>(self, writer: &'a mut Writer, place: Place) -> Result<Option<Locked<'a>>> {
+        match writer.lock(place, Wait::Block) {
+            Err(Busy::Conflict) => Err(Fault::Conflict),
+            locked => Ok(locked.ok().filter(|entry| self.holds(entry))),
+        }
     }
 }
 
@@ -31,13 +39,19 @@ impl Queue<'_> {
     pub fn ack(&self, leases: &[Lease]) -> Result<Vec<i64>> {
         let retains = self.settings.retain_us > 0;
         let mut writer = self.table.writer();
-        let finished = self.for_each_held(&mut writer, leases, |entry| {
+        let finished = self.for_each_held(leases, |lease, place| {
+            if !retains && writer.delete_unlocked(place) {
+                return Ok(true);
+            }
+            let Some(entry) = lease.lock(&mut writer, place)? else {
+                return Ok(false);
+            };
             if retains {
                 entry.update(&[LANE.is(FINISHED), LEASED.is(false), TIMEOUT.is(Time::now())]);
             } else {
                 entry.delete();
             }
-            Ok(())
+            Ok(true)
         })?;
         if retains && !finished.is_empty() {
             // Removing more than was added lets retention catch up after a burst.
@@ -70,17 +84,20 @@ impl Queue<'_> {
 
     fn if_held(&self, lease: Lease, change: impl Fn(Locked) -> Result<()>) -> Result<bool> {
         let mut writer = self.table.writer();
-        let changed = self.for_each_held(&mut writer, &[lease], change)?;
+        let changed = self.for_each_held(&[lease], |lease, place| {
+            let entry = lease.lock(&mut writer, place)?;
+            Ok(entry.map(&change).transpose()?.is_some())
+        })?;
         writer.finish();
         Ok(!changed.is_empty())
     }
 
-    /// Changes the entries whose lease still holds, and returns their seqs.
+    /// Calls `change` for each entry whose lease holds in this call's snapshot, and returns the
+    /// seqs of those that it did change.
     fn for_each_held(
         &self,
-        writer: &mut Writer,
         leases: &[Lease],
-        change: impl Fn(Locked) -> Result<()>,
+        mut change: impl FnMut(Lease, Place) -> Result<bool>,
     ) -> Result<Vec<i64>> {
         let mut changed = Vec::with_capacity(leases.len());
         // A claim's entries are mostly consecutive, and one descent of the index finds such a run.
@@ -90,16 +107,8 @@ impl Queue<'_> {
             let mut scan = self.table.scan(BY_SEQ, Sight::Snapshot, &bounds);
             while let Some(entry) = scan.next() {
                 let lease = run[(entry.get(SEQ) - first) as usize];
-                if lease.holds(&entry) {
-                    match writer.lock(entry.place(), Wait::Block) {
-                        // A claim may have replaced the lease while this waited.
-                        Ok(entry) if lease.holds(&entry) => {
-                            change(entry)?;
-                            changed.push(lease.seq);
-                        }
-                        Err(Busy::Conflict) => return Err(Fault::Conflict),
-                        _ => {}
-                    }
+                if lease.holds(&entry) && change(lease, entry.place())? {
+                    changed.push(lease.seq);
                 }
                 if lease.seq == last {
                     break;

@@ -28,9 +28,10 @@ impl Queue<'_> {
         };
         let mut writer = self.table.writer();
         let mut seqs = Vec::with_capacity(payloads.len());
-        for (offset, &payload) in (0..).zip(payloads) {
+        writer.insert_all((0..).zip(payloads).map(|(offset, &payload)| {
             let seq = first.map_or_else(|| names::nextval(numbers.oid()), |first| first + offset);
-            writer.insert(&[
+            seqs.push(seq);
+            [
                 SEQ.is(seq),
                 PUSHED_AT.is(now),
                 TIMEOUT.is(timeout),
@@ -39,9 +40,8 @@ impl Queue<'_> {
                 LANE.is(lane),
                 LEASED.is(false),
                 PAYLOAD.is(payload),
-            ]);
-            seqs.push(seq);
-        }
+            ]
+        }));
         writer.finish();
         if lane == WAITING {
             self.announce();

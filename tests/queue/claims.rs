@@ -214,3 +214,14 @@ fn an_old_transaction_does_not_make_claims_walk_past_finished_work() {
         .unwrap();
     assert!(pages < 30, "{pages} pages");
 }
+
+#[test]
+fn a_claim_finds_the_head_however_far_others_have_moved_it() {
+    let db = queue("", 2000);
+    let (mut conn, mut other) = (db.connect(), db.connect());
+    let mut next = 0;
+    for moved in 1..50 {
+        assert_eq!(claim(&mut conn, 3), [next, next + 1, next + 2]);
+        next += 3 + claim(&mut other, moved).len() as i64;
+    }
+}

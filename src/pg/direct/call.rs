@@ -64,31 +64,17 @@ impl Call<'_> {
         Some(items.map(|item| item.map(&read)).collect())
     }
 
+    /// The result of a function that `RETURNS SETOF bigint`.
+    pub fn reply_bigints(self, values: Vec<i64>) -> Reply {
+        self.reply_outputs(values.into_iter().map(|value| [value.into()]))
+    }
+
     /// Like [`Call::reply_rows`].
     pub fn reply_outputs<const N: usize>(
         self,
         rows: impl IntoIterator<Item = [Output; N]>,
     ) -> Reply {
-        self.reply_set(|| self.result_columns(), rows)
-    }
-
-    /// The result of a function that `RETURNS SETOF bigint`.
-    pub fn reply_bigints(self, values: Vec<i64>) -> Reply {
-        // SAFETY: it describes the descriptor's one column.
-        let column = || unsafe {
-            let descriptor = pg_sys::CreateTemplateTupleDesc(1);
-            pg_sys::TupleDescInitEntry(descriptor, 1, std::ptr::null(), i64::TYPE, -1, 0);
-            descriptor
-        };
-        self.reply_set(column, values.into_iter().map(|value| [value.into()]))
-    }
-
-    fn reply_set<const N: usize>(
-        self,
-        columns: impl FnOnce() -> pg_sys::TupleDesc,
-        rows: impl IntoIterator<Item = [Output; N]>,
-    ) -> Reply {
-        let (store, columns) = self.result_store(columns);
+        let (store, columns) = self.result_store();
         // SAFETY: the store was made for these columns, and copies one value and flag for each.
         unsafe {
             assert_eq!(

@@ -7,7 +7,11 @@ use std::slice;
 use pgrx::pg_sys::{self, EState, ResultRelInfo, TM_Result, TupleTableSlot};
 
 use super::{Cell, Place, Row, Table};
+use crate::pg::version;
 use crate::pg::xact::keeps_snapshot;
+
+/// How many rows `insert_all` holds at a time.
+const ROWS_AT_ONCE: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wait {
@@ -53,7 +57,6 @@ impl Table {
             (*state).es_output_cid = pg_sys::GetCurrentCommandId(true);
             let target = pg_sys::palloc0(size_of::<ResultRelInfo>()).cast::<ResultRelInfo>();
             pg_sys::InitResultRelInfo(target, self.relation, 0, null_mut(), 0);
-            pg_sys::ExecOpenIndices(target, false);
             (*state).es_opened_result_relations = pg_sys::lappend(null_mut(), target.cast());
             pg_sys::AfterTriggerBeginQuery();
             let slot = || pg_sys::table_slot_create(self.relation, &raw mut (*state).es_tupleTable);
@@ -83,11 +86,112 @@ impl Writer<'_> {
     /// Columns without a cell are null.
     pub fn insert(&mut self, cells: &[Cell]) -> Place {
         pg_sys::check_for_interrupts!();
-        self.compose(None, cells);
+        self.open_indexes();
+        self.compose(self.new, None, cells);
         // SAFETY: the slot holds a row of the target.
         unsafe {
             pg_sys::ExecSimpleRelationInsert(self.target, self.state, self.new);
             Place((*self.new).tts_tid)
+        }
+    }
+
+    /// Fills whole pages at a time, as `COPY` does.
+    pub fn insert_all<const N: usize>(&mut self, rows: impl IntoIterator<Item = [Cell; N]>) {
+        self.open_indexes();
+        let (mut slots, mut filled) = (vec![self.new], 0);
+        for cells in rows {
+            if filled == ROWS_AT_ONCE {
+                self.insert_slots(&mut slots);
+                filled = 0;
+            } else if filled == slots.len() {
+                // SAFETY: the slot is registered with the state, which `finish` frees.
+                slots.push(unsafe {
+                    pg_sys::table_slot_create(
+                        self.table.relation,
+                        &raw mut (*self.state).es_tupleTable,
+                    )
+                });
+            }
+            self.compose(slots[filled], None, &cells);
+            filled += 1;
+        }
+        self.insert_slots(&mut slots[..filled]);
+    }
+
+    fn insert_slots(&self, slots: &mut [*mut TupleTableSlot]) {
+        pg_sys::check_for_interrupts!();
+        let Writer { target, state, .. } = *self;
+        let relation = self.table.relation;
+        // SAFETY: each slot holds a row of the target. These are the steps of
+        // ExecSimpleRelationInsert, less those for BEFORE triggers and generated columns, which
+        // the table lacks.
+        unsafe {
+            for &slot in slots.iter() {
+                (*slot).tts_tableOid = self.table.oid();
+                if !(*(*relation).rd_att).constr.is_null() {
+                    pg_sys::ExecConstraints(target, slot, state);
+                }
+                if (*(*relation).rd_rel).relispartition {
+                    pg_sys::ExecPartitionCheck(target, slot, state, true);
+                }
+            }
+            let (count, command) = (slots.len() as i32, (*state).es_output_cid);
+            pg_sys::table_multi_insert(relation, slots.as_mut_ptr(), count, command, 0, null_mut());
+            for &slot in slots.iter() {
+                let deferred = version::index_new_row(target, slot, state);
+                pg_sys::ExecARInsertTriggers(state, target, slot, deferred, null_mut());
+            }
+            if let Some(expressions) = (*state).es_per_tuple_exprcontext.as_ref() {
+                pg_sys::MemoryContextReset(expressions.ecxt_per_tuple_memory);
+            }
+        }
+    }
+
+    /// Deletes exactly this version of a row of this call's snapshot, after any transaction that
+    /// holds it, and saves the WAL of locking it first. After `false`, go by way of `lock`.
+    pub fn delete_unlocked(&mut self, Place(mut place): Place) -> bool {
+        let Table {
+            relation, snapshot, ..
+        } = *self.table;
+        // SAFETY: the table is open, and the snapshot keeps the row from being vacuumed away.
+        unsafe {
+            if (*relation)
+                .trigdesc
+                .as_ref()
+                .is_some_and(|has| has.trig_delete_after_row)
+            {
+                return false;
+            }
+            pg_sys::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_DELETE);
+            let (command, waits, moves) = ((*self.state).es_output_cid, true, false);
+            let result = pg_sys::table_tuple_delete(
+                relation,
+                &mut place,
+                command,
+                snapshot,
+                null_mut(),
+                waits,
+                &mut Default::default(),
+                moves,
+            );
+            result == TM_Result::TM_Ok
+        }
+    }
+
+    /// Deleting needs none of them.
+    fn open_indexes(&self) {
+        // SAFETY: the target is live, and gets a description for each index that it opens.
+        unsafe {
+            if (*self.target).ri_NumIndices > 0 {
+                return;
+            }
+            pg_sys::ExecOpenIndices(self.target, false);
+            // PostgreSQL searches a full page for old versions of unchanged keys, and cannot tell
+            // here which those are. Only the unique keys never change.
+            for number in 0..(*self.target).ri_NumIndices as usize {
+                let index = &mut **(*self.target).ri_IndexRelationInfo.add(number);
+                version::hint_key_unchanged(index, index.ii_Unique);
+            }
         }
     }
 
@@ -148,16 +252,16 @@ impl Writer<'_> {
         }
     }
 
-    /// Fills the slot for new rows with `cells`, and the rest from `base`.
-    fn compose(&self, base: Option<&Row>, cells: &[Cell]) {
+    /// Fills one of this writer's slots with `cells`, and the rest from `base`.
+    fn compose(&self, slot: *mut TupleTableSlot, base: Option<&Row>, cells: &[Cell]) {
         let fields = self.table.shape.fields;
         // SAFETY: a cleared slot has one value and one flag for each column, to be filled.
         let (values, nulls) = unsafe {
-            pg_sys::ExecClearTuple(self.new);
-            let count = (*(*self.new).tts_tupleDescriptor).natts as usize;
+            pg_sys::ExecClearTuple(slot);
+            let count = (*(*slot).tts_tupleDescriptor).natts as usize;
             (
-                slice::from_raw_parts_mut((*self.new).tts_values, count),
-                slice::from_raw_parts_mut((*self.new).tts_isnull, count),
+                slice::from_raw_parts_mut((*slot).tts_values, count),
+                slice::from_raw_parts_mut((*slot).tts_isnull, count),
             )
         };
         nulls.fill(true);
@@ -172,7 +276,7 @@ impl Writer<'_> {
             (values[field.place], nulls[field.place]) = (datum, false);
         }
         // SAFETY: every column is null or has a value of its type.
-        unsafe { pg_sys::ExecStoreVirtualTuple(self.new) };
+        unsafe { pg_sys::ExecStoreVirtualTuple(slot) };
     }
 
     /// Fires the AFTER triggers, and shows the changes to the rest of the transaction.
@@ -197,7 +301,8 @@ impl Locked<'_> {
             new,
             ..
         } = *self.writer;
-        self.writer.compose(Some(&self.row), cells);
+        self.writer.open_indexes();
+        self.writer.compose(new, Some(&self.row), cells);
         // SAFETY: the old row is locked. Only BEFORE triggers, which the table lacks, need the null.
         unsafe {
             pg_sys::ExecSimpleRelationUpdate(target, state, null_mut(), old, new);
