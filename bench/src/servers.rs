@@ -87,6 +87,17 @@ fn distant_inserts(bench: &Bench, line: &str, rows: u64) {
         .against("a local row", Target::AtLeast(0.95), || round("local"))
         .rounds(11)
         .run();
+    // Unlike a ratio of rates, this is free of the noise of the disk.
+    let waits = "SELECT waits FROM seg_sequences WHERE name = 'remote'";
+    let before = site.shard.connect().int(waits);
+    round("remote");
+    let waited = (site.shard.connect().int(waits) - before) as f64;
+    bench.report(
+        &format!("{line}, in one more round"),
+        waited,
+        "waits for a refill",
+        Target::AtMost(0.0),
+    );
 }
 
 fn losing_a_server(bench: &Bench, line: &str) {
