@@ -168,11 +168,11 @@ fn restripe(call: Call) -> Result<Reply> {
             "It is distributed, so seg_distribute() sets its stripes.",
         ));
     }
+    within(&name, "start", start, 0, settings.max_value)?;
     // Replication may have brought this very change, and draws may have followed it.
     let is_done =
         (settings.node_total, &settings.citus_groups) == (nodes, &groups) && row.mark >= start;
     if !is_done {
-        within(&name, "start", start, 0, settings.max_value)?;
         write::restripe(config, &row, nodes, start, groups)?;
     }
     Ok(Reply::VOID)

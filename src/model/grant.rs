@@ -73,6 +73,15 @@ pub fn stripe(settings: &Settings, node: Option<i64>) -> Result<Stripe, Unfit> {
     })
 }
 
+/// What this node puts in the node field of a time-based ID.
+pub fn node_bits(layout: Layout, node: Option<i64>) -> Result<i64, Unfit> {
+    if layout.node.exists() {
+        node_within(node, 0, layout.node.max())
+    } else {
+        Ok(0)
+    }
+}
+
 impl Demand {
     /// The lowest value that the row may grant.
     pub fn start(&self, row: &Row) -> i64 {
@@ -132,11 +141,7 @@ impl Grant {
         node: Option<i64>,
         wall_ms: i64,
     ) -> Result<Self, Unfit> {
-        let node = if layout.node.exists() {
-            node_within(node, 0, layout.node.max())?
-        } else {
-            0
-        };
+        let node = node_bits(layout, node)?;
         let now = layout.tick_at(wall_ms);
         if now < 0 && !row.is_drawn() {
             return Err(Unfit::FutureEpoch);

@@ -1,7 +1,7 @@
 //! A sequence as one backend has found it: its row, and the pool that goes with that row.
 
 use super::private::{self, Private};
-use crate::catalog::{Config, Stored, node};
+use crate::catalog::{Config, Stored, epoch, node};
 use crate::error::{Error, Result};
 use crate::model::grant::{self, Unfit};
 use crate::model::layout::Layout;
@@ -60,6 +60,14 @@ impl Sequence {
             stamp: row.stamp(),
             node: node::of(&row.settings)?,
         };
+        let is_fit = match layout {
+            Some(layout) => grant::node_bits(layout, terms.node).is_ok(),
+            None => grant::stripe(&row.settings, terms.node).is_ok(),
+        };
+        // Nothing announces the `ALTER DATABASE` that mends this, so it must not be remembered.
+        if !is_fit {
+            epoch::advance();
+        }
         let home = if session::is_single_user() {
             Home::Private(private::open(config, terms, &row))
         } else if is_own {

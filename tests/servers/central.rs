@@ -1,6 +1,6 @@
 //! One central row for many shard databases.
 
-use segseq_tests::{Cluster, Db, Replication, assert_distinct};
+use segseq_tests::{Cluster, Db, Replication, Stop, assert_distinct};
 
 use crate::fixture::*;
 use crate::writers::Writers;
@@ -131,22 +131,31 @@ fn a_crash_of_the_central_server_repeats_nothing() {
 
 #[test]
 fn shards_follow_a_failover_through_a_multi_host_server() {
+    fail_over(Cluster::kill_all, |standby, primary| [standby, primary]);
+}
+
+#[test]
+fn shards_get_past_a_first_host_that_hangs() {
+    fail_over(Cluster::freeze, |standby, primary| [primary, standby]);
+}
+
+/// A standby that comes first in the order of the ports has to be passed over while it is one.
+fn fail_over(lose: fn(&Cluster), order: fn(u16, u16) -> [u16; 2]) {
     let primary = Cluster::started();
     let central = central(&primary, SMALL);
     let standby = primary.standby(Replication::Sync);
     let [mut early, mut late] = [(); 2].map(|()| {
         let shard = shard(Cluster::shared(), &[&central], SMALL);
-        // The standby comes first, so that it has to be passed over while it is one.
+        let [first, second] = order(standby.port(), primary.port());
         shard.run(&format!(
-            "ALTER SERVER t1 OPTIONS (SET host '127.0.0.1,127.0.0.1', SET port '{},{}')",
-            standby.port(),
-            primary.port()
+            "ALTER SERVER t1 OPTIONS (SET host '127.0.0.1,127.0.0.1', SET port '{first},{second}')"
         ));
         shard.connect()
     });
     let mut values = draw(&mut early, 100);
-    primary.kill_all();
+    lose(&primary);
     standby.promote();
+    values.push(draw_after_recovery(&mut late));
     values.extend(draw(&mut late, 100));
     values.extend((0..100).map(|_| draw_after_recovery(&mut early)));
     assert_distinct(values);
@@ -161,4 +170,16 @@ fn a_central_database_may_default_to_serializable() {
     ));
     let [a, b] = [(); 2].map(|()| shard(Cluster::shared(), &[&central], SMALL));
     Writers::around(&[&a, &b], DRAW, |_| ());
+}
+
+#[test]
+fn a_central_server_grants_nothing_that_its_standby_lacks() {
+    let primary = Cluster::started();
+    let central = central(&primary, SMALL);
+    let mut conn = shard(Cluster::shared(), &[&central], SMALL).connect();
+    let standby = primary.standby(Replication::Sync);
+    standby.stop(Stop::Fast);
+    conn.fails(DRAW, "08006").detail_has("t1");
+    standby.start();
+    draw_after_recovery(&mut conn);
 }

@@ -194,3 +194,14 @@ fn connections_to_a_server_are_not_leaked() {
          WHERE datname = current_database() AND client_addr IS NOT NULL",
     );
 }
+
+#[test]
+fn a_raise_that_cannot_reach_every_server_is_refused() {
+    let site = Site::new();
+    site.odd_cluster.stop(Stop::Fast);
+    let (mut conn, raise) = (site.shard.connect(), "SELECT seg_setval('s', 5000)");
+    conn.fails(raise, "08006").detail_has("t1");
+    site.odd_cluster.start();
+    conn.run(raise);
+    assert!(site.odd.connect().int(DRAW) > 5000);
+}

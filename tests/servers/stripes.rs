@@ -28,15 +28,15 @@ fn two_nodes_draw_odd_and_even_values_across_a_restart() {
 #[test]
 fn a_node_without_a_stripe_refuses_to_draw_until_it_has_one() {
     let db = central(Cluster::shared(), "node_total => 3");
-    db.connect().fails(DRAW, "55000").detail_has("not set");
+    let mut conn = db.connect();
+    conn.fails(DRAW, "55000").detail_has("not set");
     for node in [0, 4] {
         set_node_id(&db, node);
-        let mut conn = db.connect();
         conn.fails(DRAW, "55000").detail_has("from 1 to 3");
         conn.fails("SELECT seg_reserve('s', 5)", "55000");
     }
     set_node_id(&db, 3);
-    assert_eq!(draw(&mut db.connect(), 2), [3, 6]);
+    assert_eq!(draw(&mut conn, 2), [3, 6]);
 }
 
 #[test]
