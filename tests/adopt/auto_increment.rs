@@ -68,6 +68,20 @@ fn a_committed_explicit_id_is_not_generated_after_a_crash() {
 }
 
 #[test]
+fn an_explicit_id_does_not_commit_before_the_mark_has_passed_it() {
+    let db = create_table(Cluster::shared());
+    let (mut blocker, mut loader) = (db.connect(), db.connect());
+    blocker.run("BEGIN; SELECT FROM increment_config FOR UPDATE");
+    loader.run("SET segseq.refill_timeout = '200 ms'");
+    assert!(loader.try_run("INSERT INTO t VALUES (5000000)").is_err());
+    assert_eq!(loader.int("SELECT count(*) FROM t"), 0);
+
+    blocker.run("COMMIT");
+    loader.run("RESET segseq.refill_timeout; INSERT INTO t VALUES (6000000)");
+    assert!(loader.int("SELECT start_value FROM increment_config") > 6_000_000);
+}
+
+#[test]
 fn values_generated_beside_explicit_ones_never_repeat() {
     let db = create_table(Cluster::shared());
     let generated = thread::scope(|scope| {
