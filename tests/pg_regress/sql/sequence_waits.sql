@@ -27,6 +27,8 @@ SELECT pg_advisory_unlock(1);
 SELECT seg_nextval('slow');
 
 -- No ticket server answers. This one is another database of the same server.
+ALTER SYSTEM SET segseq.server_timeout = '20s';
+SELECT pg_reload_conf();
 \set home :DBNAME
 CREATE DATABASE tickets;
 \connect tickets
