@@ -11,8 +11,8 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use segseq_tests::wait_until;
 
-use crate::checker::{Violation, each_client_rising, no_gap, nothing_twice};
-use crate::clerk::{ACKED, INVOICES, PUSHED};
+use crate::checker::{Violation, each_client_rising, no_gap, nothing_lost, nothing_twice};
+use crate::clerk::{GAPLESS, INVOICES, QUEUES};
 use crate::client::{Client, Outcome, Role, Session};
 use crate::faults::FAULTS;
 use crate::journal::Receipt;
@@ -218,7 +218,7 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    /// Takes a last number, pushes a last entry and empties the queue, and checks everything.
+    /// Takes a last number, pushes a last entry and empties the queues, and checks everything.
     fn close_the_books(&mut self) {
         let clocks = self
             .world
@@ -237,27 +237,30 @@ impl<'a> Campaign<'a> {
             conn.run(&format!("ROLLBACK PREPARED '{gid}'"));
         }
         let (mut last_number, mut last_entry) = (0, 0);
-        self.inspect(Site::Main, "the queue is empty", |session| {
+        self.inspect(Site::Main, "the books are closed", |session| {
             session.conn.try_run("BEGIN")?;
-            (last_number, last_entry) = (session.take_numbers()?, session.push()?);
+            (last_number, last_entry) = (session.take_numbers()?, session.push(GAPLESS)?);
             session.commit("COMMIT")?;
-            wait_until("the queue is empty", || {
-                session.conn.run("BEGIN");
-                session
-                    .consume(1000)
-                    .and_then(|_| session.commit("COMMIT"))
-                    .unwrap();
+            wait_until("the queues are empty", || {
+                for queue in QUEUES {
+                    session.conn.run("BEGIN");
+                    session.consume(queue, 1000).unwrap();
+                    session.commit("COMMIT").unwrap();
+                }
                 session
                     .conn
-                    .bool("SELECT ready + leased = 0 FROM seg_queues")
+                    .bool("SELECT sum(ready + leased) = 0 FROM seg_queues")
             });
             Ok(())
         });
         self.wait_until("the last lines of the logs are read", || true);
         let receipts = self.check_values();
         verdict(no_gap(&receipts, INVOICES, 1, last_number));
-        verdict(no_gap(&receipts, PUSHED, 0, last_entry));
-        verdict(no_gap(&receipts, ACKED, 0, last_entry));
+        verdict(no_gap(&receipts, GAPLESS.pushed, 0, last_entry));
+        verdict(no_gap(&receipts, GAPLESS.acked, 0, last_entry));
+        for queue in QUEUES {
+            verdict(nothing_lost(&receipts, queue.pushed, queue.acked));
+        }
     }
 
     fn check_values(&self) -> Vec<Receipt> {

@@ -1,6 +1,6 @@
 //! Holds receipts against the guarantees. Each client's receipts come in the order it got them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::journal::{Promise, Receipt};
 
@@ -19,6 +19,8 @@ pub enum Violation {
     },
     #[error("{series} has a gap at {value}")]
     Gap { series: &'static str, value: i64 },
+    #[error("entry {seq} was pushed and never acked: {push:?}")]
+    Lost { seq: i64, push: Box<Receipt> },
 }
 
 pub fn nothing_twice(receipts: &[Receipt]) -> Result<(), Violation> {
@@ -94,4 +96,20 @@ pub fn no_gap(
         }),
         None => Ok(()),
     }
+}
+
+/// Every entry whose push committed had an ack that committed, or may have.
+pub fn nothing_lost(receipts: &[Receipt], pushed: &str, acked: &str) -> Result<(), Violation> {
+    let acks = receipts.iter().filter(|receipt| receipt.series == acked);
+    let finished: HashSet<_> = acks.flat_map(|ack| ack.run.values()).collect();
+    let pushes = receipts
+        .iter()
+        .filter(|receipt| receipt.series == pushed && receipt.is_owned());
+    for &push in pushes {
+        if let Some(seq) = push.run.values().find(|seq| !finished.contains(seq)) {
+            let push = Box::new(push);
+            return Err(Violation::Lost { seq, push });
+        }
+    }
+    Ok(())
 }

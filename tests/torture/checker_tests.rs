@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::checker::{Violation, each_client_rising, no_gap, nothing_twice};
+use crate::checker::{Violation, each_client_rising, no_gap, nothing_lost, nothing_twice};
 use crate::journal::{Promise, Receipt, Run};
 use crate::logs::Audit;
 
@@ -127,6 +127,22 @@ fn a_gap_is_caught_unless_a_commit_in_doubt_covers_it() {
             value: 5
         })
     );
+}
+
+#[test]
+fn an_entry_that_nobody_acked_is_caught() {
+    let lost = |push, acks: &[i64]| {
+        let mut receipts = received(1, Promise::Owned, acks.iter().copied());
+        receipts.iter_mut().for_each(|ack| ack.series = "acks");
+        receipts.extend(received(0, push, [1, 5, 6]));
+        match nothing_lost(&receipts, "s", "acks") {
+            Err(Violation::Lost { seq, .. }) => Some(seq),
+            _ => None,
+        }
+    };
+    assert_eq!(lost(Promise::Owned, &[6, 1]), Some(5));
+    assert_eq!(lost(Promise::Owned, &[6, 1, 5]), None);
+    assert_eq!(lost(Promise::InDoubt, &[]), None);
 }
 
 #[test]

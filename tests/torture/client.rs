@@ -25,7 +25,7 @@ pub enum Role {
     Writer,
     /// A writer on time-based sequences, which may pause for a second after a crash.
     Timed,
-    /// Uses the gapless counter and the queue.
+    /// Uses the gapless counter and the queues.
     Clerk,
 }
 
@@ -218,6 +218,8 @@ impl<'a> Session<'a> {
     /// Commits or rolls back, in one phase or two.
     pub fn end_somehow(&mut self) -> Outcome {
         let id = self.client.id;
+        // In a transaction that has failed unnoticed, COMMIT would roll back and report no error.
+        self.conn.try_run("SELECT")?;
         // No extension has a say in whether COMMIT PREPARED waits for the standby.
         let two_phase =
             self.synchronous && self.client.role != Role::Reader && self.rng.random_bool(0.3);
@@ -265,6 +267,8 @@ fn is_expected(error: &SqlError) -> bool {
         "" | "57014" | "57P01" | "57P02" => true,
         // A lost ticket server or standby, a full disk.
         "08006" | "53100" => true,
+        // The driver drops a cancel that arrives after the last reply that it waits for.
+        "25P02" => true,
         "55000" => error.message.contains("void"),
         _ => false,
     }

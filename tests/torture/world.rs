@@ -1,4 +1,5 @@
-//! Four servers: a primary, its synchronous standby, and two ticket servers.
+//! Four servers: a primary, its synchronous standby, and two ticket servers, one of which
+//! preloads the library.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -32,6 +33,9 @@ impl World {
             failovers: AtomicUsize::new(0),
             faults: AtomicUsize::new(0),
         };
+        world.tickets[1]
+            .cluster
+            .set("shared_preload_libraries", "segseq");
         for server in world.writable() {
             server.cluster.start();
             server.set_open(true);
