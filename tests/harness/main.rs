@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use segseq_tests::{Cluster, Replication, Stop, is_alive, wait_until};
+use segseq_tests::{Cluster, FakeClock, Replication, Stop, is_alive, wait_until};
 
 #[test]
 fn every_kind_of_crash_goes_through_recovery() {
@@ -91,4 +91,26 @@ fn a_killed_test_leaves_no_server_and_no_files() {
     wait_until("the server and its files are gone", || {
         !is_alive(pid) && !Path::new(directory).exists()
     });
+}
+
+#[test]
+fn a_moved_clock_can_be_read_in_a_signal_handler() {
+    let Some(clock) = FakeClock::or_skip() else {
+        return;
+    };
+    let cluster = clock.drive(Cluster::builder()).start();
+    clock.step(-86_400_000);
+    let mut conn = cluster.connect();
+    // Compiling a pattern calls malloc all the time, and the timer's handler reads the clock.
+    for round in 0..300 {
+        let error = conn.try_run(&format!(
+            "BEGIN; SET LOCAL statement_timeout = 1;
+             SELECT count('a' ~ ('(a|b|c{round})*' || generate_series)) FROM generate_series(1, 5000)"
+        ));
+        assert_eq!(error.unwrap_err().code, "57014");
+        wait_until("it is rolled back", || conn.try_run("ROLLBACK").is_ok());
+    }
+    let before = clock.now_ms();
+    let read = conn.int("SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint");
+    assert!((before..=clock.now_ms()).contains(&read));
 }

@@ -1,42 +1,45 @@
-//! A wall clock that a test can move under a running server, through libfaketime.
+//! A wall clock that a test can move under a running server. `clock.c` is the server's side.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::{Builder, Cluster, CommandExt, TempDir, skip};
 
+const LIBRARY: &str = "clock.so";
+const OFFSET: &str = "offset";
+
 /// The real clock plus an offset. The monotonic clock stays real, as when NTP or an operator
 /// steps the time. It must outlive the servers that read it.
 pub struct FakeClock {
-    library: PathBuf,
     directory: TempDir,
-    offset_ms: Mutex<i64>,
+    offset_ms: &'static AtomicI64,
 }
 
 impl FakeClock {
-    /// A clock that is right for now. Without libfaketime it reports the test as skipped.
+    /// A clock that is right for now. Outside Linux it reports the test as skipped.
     pub fn or_skip() -> Option<FakeClock> {
-        let Some(library) = find_library() else {
-            skip("libfaketime is not installed");
+        if !cfg!(target_os = "linux") {
+            skip("a server's clock can be moved only on Linux");
             return None;
-        };
-        let clock = FakeClock {
-            library,
-            directory: TempDir::create(),
-            offset_ms: Mutex::new(0),
-        };
-        clock.step(0);
-        let source = clock.directory.join("select.c");
-        fs::write(&source, include_str!("clock_select.c")).unwrap();
+        }
+        let directory = TempDir::create();
+        let source = directory.join("clock.c");
+        fs::write(&source, include_str!("clock.c")).unwrap();
         Command::new("cc")
             .args(["-shared", "-fPIC", "-o"])
-            .arg(clock.shim())
+            .arg(directory.join(LIBRARY))
             .arg(source)
+            .arg("-ldl")
             .run();
-        Some(clock)
+        Some(FakeClock {
+            offset_ms: shared_zero(&directory.join(OFFSET)),
+            directory,
+        })
     }
 
     /// Makes a cluster, and the standbys made from it, read this clock.
@@ -57,47 +60,37 @@ impl FakeClock {
 
     /// Moves the clock, at once for every process. Negative is back.
     pub fn step(&self, ms: i64) {
-        let mut offset_ms = self.offset_ms.lock().unwrap();
-        *offset_ms += ms;
-        // Renamed into place, so that no reader sees half a file.
-        let draft = self.directory.join("draft");
-        fs::write(&draft, format!("{:+.3}\n", *offset_ms as f64 / 1000.0)).unwrap();
-        fs::rename(draft, self.file()).unwrap();
+        self.offset_ms.fetch_add(ms, SeqCst);
     }
 
     /// What the clock reads, in milliseconds since 1970.
     pub fn now_ms(&self) -> i64 {
         let real = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
-        real.as_millis() as i64 + *self.offset_ms.lock().unwrap()
+        real.as_millis() as i64 + self.offset_ms.load(SeqCst)
     }
 
-    fn file(&self) -> PathBuf {
-        self.directory.join("offset")
-    }
-
-    fn shim(&self) -> PathBuf {
-        self.directory.join("select.so")
-    }
-
-    fn environment(&self) -> [(&'static str, String); 5] {
-        let on = || "1".to_owned();
-        [
-            (
-                "LD_PRELOAD",
-                format!("{} {}", self.shim().display(), self.library.display()),
-            ),
-            ("FAKETIME_TIMESTAMP_FILE", self.file().display().to_string()),
-            ("FAKETIME_NO_CACHE", on()),
-            ("FAKETIME_DONT_FAKE_MONOTONIC", on()),
-            ("NO_FAKE_STAT", on()),
-        ]
+    fn environment(&self) -> [(&'static str, String); 2] {
+        [("LD_PRELOAD", LIBRARY), ("SEGSEQ_TEST_CLOCK", OFFSET)]
+            .map(|(name, file)| (name, self.directory.join(file).display().to_string()))
     }
 }
 
-fn find_library() -> Option<PathBuf> {
-    let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-    [&*multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib"]
-        .map(|directory| Path::new(directory).join("faketime/libfaketime.so.1"))
-        .into_iter()
-        .find(|library| library.is_file())
+/// A number in a new file, for other processes to map too.
+fn shared_zero(path: &Path) -> &'static AtomicI64 {
+    let (file, size) = (File::create_new(path).unwrap(), size_of::<AtomicI64>());
+    file.set_len(size as u64).unwrap();
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    // SAFETY: a new mapping is page-aligned, and this one is never undone.
+    unsafe {
+        let address = libc::mmap(
+            std::ptr::null_mut(),
+            size,
+            access,
+            libc::MAP_SHARED,
+            file.as_raw_fd(),
+            0,
+        );
+        assert_ne!(address, libc::MAP_FAILED, "cannot map {}", path.display());
+        AtomicI64::from_ptr(address.cast())
+    }
 }
