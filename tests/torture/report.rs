@@ -61,6 +61,9 @@ pub fn failure(campaign: &Campaign, seed: u64) {
     write("clients", clients.collect());
     for (number, server) in campaign.world.servers().enumerate() {
         write(&format!("server-{number}.log"), vec![server.cluster.log()]);
+        if let Some(line) = server.log.lock().unwrap().trouble() {
+            print!("server {number} logged {line}");
+        }
         // The server may no longer answer.
         let mut psql = Command::new("timeout");
         psql.arg("20")

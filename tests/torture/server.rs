@@ -48,6 +48,8 @@ impl Server {
         let clock = FakeClock::or_skip();
         let mut builder = Cluster::builder()
             .set("segseq.node_id", node)
+            // glibc then overwrites freed memory, so that a use of it shows.
+            .env("MALLOC_PERTURB_", 165)
             .set("segseq.max_pools", POOLS)
             .set("segseq.server_timeout", "500ms");
         for (name, value) in SETTINGS {
