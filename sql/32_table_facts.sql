@@ -45,13 +45,14 @@ CREATE FUNCTION segseq_default_of(relation regclass, column_name text) RETURNS t
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (
-        SELECT CASE WHEN a.attidentity <> '' THEN 'identity' ELSE @extschema@.segseq_deparse(d.adbin) END
+        SELECT CASE WHEN a.attidentity <> '' THEN 'identity' ELSE @extschema@.segseq_deparse(coalesce(d.adbin, t.typdefaultbin)) END
         FROM pg_attribute a
+        JOIN pg_type t ON t.oid = a.atttypid
         LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = ''
         WHERE a.attrelid = relation AND a.attname = column_name);
 END
 $$;
-COMMENT ON FUNCTION segseq_default_of IS 'segseq internal: the default of a column as text, or "identity"';
+COMMENT ON FUNCTION segseq_default_of IS 'segseq internal: the default of a column or of its domain as text, or "identity"';
 
 -- A column in a partition key, alone or in an expression, depends on its own table.
 CREATE FUNCTION segseq_is_partition_key(relation regclass, column_name text) RETURNS boolean
@@ -86,6 +87,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION
         SELECT refobjid FROM pg_depend
         WHERE classid = 'pg_attrdef'::regclass AND objid = (SELECT oid FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum)
+          AND refclassid::bigint = 'pg_class'::regclass::bigint
+        UNION
+        SELECT refobjid FROM pg_depend
+        WHERE classid = 'pg_type'::regclass AND objid = a.atttypid AND NOT a.atthasdef
           AND refclassid::bigint = 'pg_class'::regclass::bigint
     ) used (id)
     WHERE (SELECT relkind FROM pg_class WHERE oid = used.id) = 'S'

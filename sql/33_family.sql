@@ -15,7 +15,7 @@ BEGIN
       AND substr(c.relname, length(prefix) + 1) ~ CASE WHEN config.table_total > 0 THEN '^[0-9]{1,9}$' ELSE '^$' END
       AND c.relkind IN ('r', 'p', 'f')
       AND NOT pg_is_other_temp_schema(c.relnamespace)
-      AND c.relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')
+      AND c.relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'seg_gapless', 'seg_queue')
       AND (schemas IS NULL OR c.relnamespace = ANY (schemas));
 END
 $$;
@@ -110,7 +110,8 @@ BEGIN
     IF missing IS NOT NULL THEN
         RAISE undefined_table USING
             MESSAGE = format('sequence "%s" lacks tables: %s', config.table_name, @extschema@.segseq_list(missing)),
-            HINT = 'Create them with seg_create_shards, or attach the tables that this database has with "relation".';
+            HINT = CASE WHEN config.table_total = 0 THEN 'Pass a table of another name as "relation".'
+                ELSE 'Create them with seg_create_shards, or attach the tables that this database has with "relation".' END;
     END IF;
     RETURN members;
 END

@@ -96,7 +96,7 @@ COMMENT ON FUNCTION segseq_check_arguments IS 'segseq internal: fails if the arg
 CREATE FUNCTION segseq_check_column(config increment_config, relations regclass[], column_name text) RETURNS void
 LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT @extschema@.segseq_refuse(config, array_agg(relation::text), 'undefined_column',
-        format('There is no column "%s".', column_name), 'Name a column that every table has.')
+        format('There is no column "%s".', column_name), format('Name a column that every table has in "%s".', CASE column_name WHEN config.column_name THEN 'column_name' ELSE 'shard_from' END))
     FROM unnest(relations) relation
     WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = column_name AND attnum > 0);
 

@@ -42,6 +42,27 @@ END
 $$;
 COMMENT ON FUNCTION segseq_retire IS 'segseq internal: drops a native sequence that has been replaced, or makes it fail';
 
+-- PostgreSQL records no dependency on a sequence that a function uses, or that nextval names as text.
+CREATE FUNCTION segseq_warn_of_untraced(relations regclass[], column_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    untraced text[];
+BEGIN
+    SELECT array_agg(DISTINCT old) INTO untraced
+    FROM unnest(relations) relation, @extschema@.segseq_default_of(relation, column_name) old
+    WHERE old ~ '[[:alnum:]_"][(]' AND old !~ '^[(]*(NULL|[0-9]+[)])::'
+      AND NOT EXISTS (SELECT FROM @extschema@.segseq_calls_in(old))
+      AND @extschema@.segseq_native_sequences(ARRAY[relation], column_name) = '{}';
+    IF untraced IS NOT NULL THEN
+        RAISE WARNING USING
+            MESSAGE = format('cannot tell which values the old default of column "%s" has handed out', column_name),
+            DETAIL = format('It was %s. The sequence goes on above the rows that exist.', @extschema@.segseq_list(untraced)),
+            HINT = 'If higher IDs were deleted or rolled back, skip them with seg_setval.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION segseq_warn_of_untraced IS 'segseq internal: warns of defaults that may draw from a sequence that cannot be found';
+
 CREATE FUNCTION segseq_let_draw(config increment_config, relations regclass[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -58,7 +79,10 @@ BEGIN
     IF outsiders IS NOT NULL THEN
         PERFORM @extschema@.segseq_refuse(config, relations::text[], 'insufficient_privilege',
             format('%s may insert now, but only members of role "%s" may draw.', outsiders, config.usage_role),
-            format('GRANT %I TO %s;', config.usage_role, outsiders));
+            -- PUBLIC cannot be a member of a role.
+            CASE WHEN EXISTS (SELECT FROM @extschema@.segseq_inserters(relations) WHERE role_id = 0)
+                THEN @extschema@.segseq_update_sql(config.table_name, 'usage_role = NULL')
+                ELSE format('GRANT %I TO %s;', config.usage_role, outsiders) END);
     END IF;
     IF grantees IS NULL THEN
         RETURN;
@@ -193,6 +217,7 @@ BEGIN
     FROM unnest(relations) t WHERE lowest > @extschema@.segseq_column_limit(t, config.column_name);
 
     PERFORM @extschema@.segseq_let_draw(config, relations);
+    PERFORM @extschema@.segseq_warn_of_untraced(relations, config.column_name);
     FOREACH target IN ARRAY plan LOOP
         PERFORM @extschema@.segseq_attach_table(config, target, auto_increment, shard_from);
     END LOOP;

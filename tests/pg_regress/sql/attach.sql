@@ -90,3 +90,17 @@ SELECT FROM seg_create(repeat('x', 62), 11);
 SELECT * FROM seg_create_shards(repeat('x', 62), 'template');
 SELECT * FROM seg_create_shards('msg_', 'template');
 SELECT * FROM seg_create_shards('log_', NULL);
+
+-- A counter or a queue of the same name is no table of the family.
+CREATE TABLE invoice (id serial);
+SELECT FROM seg_create('invoice'), seg_gapless_create('invoice'), seg_queue_create('invoice');
+SELECT * FROM seg_attach('invoice');
+
+-- It goes on above the sequence in a domain's default, and warns of a sequence that it cannot find.
+CREATE SEQUENCE by_domain START 300;
+CREATE DOMAIN drawn_id AS bigint DEFAULT nextval('by_domain');
+CREATE TABLE typed (id drawn_id);
+CREATE TABLE late_bound (id bigint DEFAULT nextval('by_domain'::text));
+INSERT INTO increment_config (table_name) VALUES ('typed'), ('late_bound');
+SELECT * FROM seg_attach('typed');
+SELECT * FROM seg_attach('late_bound');
