@@ -54,6 +54,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION segseq_call_sql IS 'segseq internal: a call of one of our functions, without the arguments that are NULL';
 
+CREATE FUNCTION segseq_comment_sql(advice text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT '-- ' || regexp_replace(advice, E'[\n\r]+', E'\n-- ', 'g')
+$$;
+COMMENT ON FUNCTION segseq_comment_sql IS 'segseq internal: a fix that needs a person, as a comment that no name can break out of';
+
 CREATE FUNCTION segseq_layout_bits(config increment_config, kind text) RETURNS integer
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT sum((field ->> 'bits')::integer)::integer

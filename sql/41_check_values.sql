@@ -3,8 +3,26 @@
 CREATE TYPE segseq_finding AS (severity text, code text, name text, problem text, fix text);
 COMMENT ON TYPE segseq_finding IS 'segseq internal: a row of seg_check';
 
+CREATE FUNCTION segseq_type_pinned_by(relation regclass, column_name text) RETURNS SETOF text
+LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN r.rulename = '_RETURN' THEN pg_describe_object(d.refclassid, r.ev_class, 0)
+                WHEN g.oid IS NOT NULL THEN pg_describe_object(d.refclassid, g.adrelid, g.adnum)
+                ELSE pg_describe_object(d.classid, d.objid, d.objsubid) END
+    FROM pg_attribute a
+    JOIN pg_depend d ON d.refclassid = 'pg_class'::regclass AND d.refobjid = a.attrelid AND d.refobjsubid = a.attnum
+    LEFT JOIN pg_rewrite r ON d.classid = r.tableoid AND d.objid = r.oid
+    LEFT JOIN pg_attrdef g ON d.classid = g.tableoid AND d.objid = g.oid
+    WHERE a.attrelid = relation AND a.attname = column_name
+      -- A generated column depends on it by its expression, or on PostgreSQL 14 by itself.
+      AND (g.adnum <> a.attnum OR d.objsubid > 0
+           OR d.classid = ANY ('{pg_rewrite, pg_policy, pg_trigger, pg_proc, pg_publication_rel}'::regclass[]))
+    UNION
+    SELECT format('the partition key of %s', relation) WHERE @extschema@.segseq_is_partition_key(relation, column_name)
+$$;
+COMMENT ON FUNCTION segseq_type_pinned_by IS 'segseq internal: the objects that keep ALTER TABLE from changing the type of a column';
+
 -- A column that refers to an ID must grow with it. Partitions and children follow their parents.
-CREATE FUNCTION segseq_widen_sql(relations regclass[], column_names text[]) RETURNS text
+CREATE FUNCTION segseq_widen_sql(name text, relations regclass[], column_names text[]) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE holders (relation, attnum) AS (
         SELECT attrelid, attnum FROM unnest(relations, column_names) c (relation, column_name)
@@ -12,18 +30,25 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION
         SELECT k.conrelid, k.conkey[array_position(k.confkey, h.attnum)]
         FROM holders h JOIN pg_constraint k ON k.contype = 'f' AND k.confrelid = h.relation AND h.attnum = ANY (k.confkey)
+    ), narrow AS (
+        SELECT a.attrelid, a.attname, a.atttypid, a.atthasdef, a.attinhcount
+        FROM holders h JOIN pg_attribute a ON a.attrelid = h.relation AND a.attnum = h.attnum
+        WHERE @extschema@.segseq_column_limit(a.attrelid, a.attname) < 9223372036854775806
+    ), script (statements) AS (
+        SELECT concat(string_agg(
+            format('ALTER TABLE %s ALTER COLUMN %I TYPE bigint', a.attrelid::regclass, a.attname)
+                || CASE WHEN t.typdefaultbin IS NULL OR a.atthasdef THEN ''
+                        ELSE format(', ALTER COLUMN %I SET DEFAULT %s', a.attname, @extschema@.segseq_deparse(t.typdefaultbin)) END
+                || E';\n', '' ORDER BY a.attrelid), @extschema@.segseq_update_sql(name, 'max_value = DEFAULT'))
+        FROM narrow a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attinhcount = 0
+    ), obstacles (objects) AS (
+        SELECT array_agg(DISTINCT object) FROM narrow, @extschema@.segseq_type_pinned_by(attrelid, attname) object
     )
-    SELECT string_agg(
-        format('ALTER TABLE %s ALTER COLUMN %I TYPE bigint', a.attrelid::regclass, a.attname)
-            || CASE WHEN t.typdefaultbin IS NULL OR a.atthasdef THEN ''
-                    ELSE format(', ALTER COLUMN %I SET DEFAULT %s', a.attname, @extschema@.segseq_deparse(t.typdefaultbin)) END
-            || E';\n', '' ORDER BY a.attrelid)
-    FROM holders h
-    JOIN pg_attribute a ON a.attrelid = h.relation AND a.attnum = h.attnum AND a.attinhcount = 0
-    JOIN pg_type t ON t.oid = a.atttypid
-    WHERE @extschema@.segseq_column_limit(a.attrelid, a.attname) < 9223372036854775806
+    SELECT CASE WHEN objects IS NULL THEN statements ELSE @extschema@.segseq_comment_sql(
+        format(E'These depend on the type, so rebuild them around the statements below: %s.\n%s', @extschema@.segseq_list(objects), statements)) END
+    FROM script, obstacles
 $$;
-COMMENT ON FUNCTION segseq_widen_sql IS 'segseq internal: the statements that make these columns bigint';
+COMMENT ON FUNCTION segseq_widen_sql IS 'segseq internal: the statements that make these columns bigint, and let the sequence fill them';
 
 CREATE FUNCTION segseq_check_limits() RETURNS SETOF segseq_finding
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -48,7 +73,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
                         SELECT format('%s.%I', relation, column_name) FROM unnest(relations, column_names) c (relation, column_name)))
                     ELSE 'its max_value' END),
            CASE WHEN next_value < 0.8 * room THEN @extschema@.segseq_update_sql(name, 'max_value = ' || room)
-                ELSE @extschema@.segseq_widen_sql(relations, column_names) || @extschema@.segseq_update_sql(name, 'max_value = DEFAULT') END
+                ELSE @extschema@.segseq_widen_sql(name, relations, column_names) END
     FROM usage WHERE next_value >= 0.8 * last
 $$;
 COMMENT ON FUNCTION segseq_check_limits IS 'segseq internal: finds columns and sequences near their limit';

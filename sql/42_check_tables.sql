@@ -39,6 +39,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
         -- A table may fit the names of two sequences.
         SELECT * FROM members m
         WHERE relation IS NOT NULL AND NOT EXISTS (SELECT FROM members o WHERE o.relation = m.relation AND o.draws_from = o.name)
+          AND NOT EXISTS (SELECT FROM drawing d WHERE d.relation = m.relation AND d.name = m.name AND d.source <> 'expression')
           AND (is_adopted OR @extschema@.segseq_column_limit(relation, (config).column_name) IS NOT NULL)
           -- Such tables rightly draw in the insert.
           AND NOT EXISTS (
@@ -63,11 +64,13 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
 
     UNION ALL
     SELECT 'error', 'unknown_sequence', d.name,
-           format('There is no such sequence, so inserts into %s fail.', @extschema@.segseq_list(array_agg(d.relation::text ORDER BY d.relation))),
-           format(E'SELECT %s;\nSELECT * FROM %s;',
+           format('There is no such sequence, so inserts into %s fail. If it was not a plain one, use seg_ddl() of the original database.',
+               @extschema@.segseq_list(array_agg(DISTINCT d.relation)::text[])),
+           -- A plain sequence would ignore shard_from, and nothing tells how many shards there were.
+           CASE WHEN count(d.shard_from) = 0 THEN format(E'SELECT %s;\nSELECT * FROM %s;',
                @extschema@.segseq_call_sql('seg_create', quote_literal(d.name), 'shards => ' || nullif(max(d.shard), 0) + 1,
                    'column_name => ' || quote_literal(min(d.column_name))),
-               @extschema@.segseq_call_sql('seg_sync', quote_literal(d.name)))
+               @extschema@.segseq_call_sql('seg_sync', quote_literal(d.name))) END
     FROM drawing d
     WHERE NOT EXISTS (SELECT FROM sequences s WHERE s.name = d.name)
       AND NOT EXISTS (SELECT FROM strays s WHERE s.relation = d.relation AND s.draws_from = d.name)
@@ -149,14 +152,30 @@ COMMENT ON FUNCTION segseq_check_triggers IS 'segseq internal: finds triggers th
 
 CREATE FUNCTION segseq_check_roles() RETURNS SETOF segseq_finding
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    SELECT 'warning', 'cannot_draw', d.name,
+    WITH inserters AS MATERIALIZED (
+        SELECT d.name, i.*
+        FROM (SELECT name, array_agg(relation) AS relations FROM @extschema@.seg_columns GROUP BY name) d
+        CROSS JOIN LATERAL @extschema@.segseq_inserters(d.relations) i
+    )
+    SELECT 'warning', 'cannot_draw', i.name,
            format('%s may insert into tables that draw from the sequence, but may not draw.', string_agg(i.grantee, ', ' ORDER BY i.grantee)),
            format('GRANT SELECT ON %s TO %s;', config_table, string_agg(i.grantee, ', ' ORDER BY i.grantee))
-    FROM (SELECT name, array_agg(relation) AS relations FROM @extschema@.seg_columns GROUP BY name) d
-    CROSS JOIN LATERAL @extschema@.segseq_inserters(d.relations) i
+    FROM inserters i
     CROSS JOIN to_regclass(@extschema@.segseq_schema() || '.increment_config') config_table
     WHERE NOT has_table_privilege(i.role_id, config_table, 'SELECT')
-    GROUP BY d.name, config_table
+    GROUP BY i.name, config_table
+
+    UNION ALL
+    SELECT 'warning', 'cannot_draw', i.name,
+           format('%s may insert into tables that draw from the sequence, but only members of role "%s" may draw.',
+               string_agg(i.grantee, ', ' ORDER BY i.grantee), r.rolname),
+           format('GRANT %I TO %s;', r.rolname, string_agg(i.grantee, ', ' ORDER BY i.grantee))
+    FROM inserters i
+    JOIN @extschema@.increment_config c ON c.table_name = i.name AND c.flag = 0
+    JOIN pg_roles r ON r.rolname = c.usage_role
+    -- PUBLIC cannot be a member of a role.
+    WHERE i.role_id <> 0 AND NOT pg_has_role(i.role_id, r.oid, 'USAGE')
+    GROUP BY i.name, r.rolname
 
     UNION ALL
     SELECT 'warning', 'usage_role_missing', table_name,

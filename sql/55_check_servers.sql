@@ -6,8 +6,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'error', CASE WHEN node IS NULL THEN 'node_id_unset' ELSE 'node_id_out_of_range' END, table_name::text,
            format('It has %s stripes, but segseq.node_id is %s, so this database cannot draw.',
                   node_total, coalesce(node::text, 'not set')),
-           format('-- With a number from 1 to %s that no other node has: ALTER DATABASE %I SET segseq.node_id = ...',
-                  node_total, current_database())
+           @extschema@.segseq_comment_sql(format(
+               'With a number from 1 to %s that no other node has: ALTER DATABASE %I SET segseq.node_id = ...',
+               node_total, current_database()))
     FROM @extschema@.increment_config, @extschema@.segseq_node_id() node
     WHERE flag = 0 AND node_total > 1 AND servers IS NULL AND layout IS NULL AND citus_groups IS NULL
       AND (node BETWEEN 1 AND node_total) IS NOT TRUE
@@ -29,7 +30,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     )
     SELECT CASE WHEN are_all_down THEN 'error' ELSE 'warning' END, 'server_down', name,
            format('Server "%s" grants no ranges: %s', server, error),
-           format('-- Repair or start server %I. It is used again by itself.', server)
+           @extschema@.segseq_comment_sql(format('Repair or start server %I. It is used again by itself.', server))
     FROM probes WHERE error IS NOT NULL AND coalesce(error_code, '') NOT IN ('42P19', '42804')
     UNION ALL
     SELECT 'error', 'server_cycle', name, format('Server "%s" leads into a cycle of servers.', server),
@@ -58,7 +59,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'warning', 'server_behind', name,
            format('The mark is %s here, but only %s on server "%s", which may give other databases values that are used here.',
                   local_mark, mark, server),
-           format('-- On server %I: SELECT seg_setval(%L, %s)', server, name, local_mark - 1)
+           @extschema@.segseq_comment_sql(format('On server %I: SELECT seg_setval(%L, %s)', server, name, local_mark - 1))
     FROM probes WHERE is_drawn AND are_all_up AND highest_mark < local_mark
 $$;
 COMMENT ON FUNCTION segseq_check_ticket_servers IS 'segseq internal: asks the servers of each sequence, and compares their settings';

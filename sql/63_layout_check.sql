@@ -47,7 +47,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
          'error', 'layout_node_id',
          format('Layout "%s" needs a node id from 0 to %s that no other database uses, but segseq.node_id is %s.',
                 layout, highest_node, coalesce(node::text, 'not set')),
-         format('ALTER DATABASE %I SET segseq.node_id = <node>;', current_database())),
+         @extschema@.segseq_comment_sql(format('With such a number: ALTER DATABASE %I SET segseq.node_id = ...', current_database()))),
 
         (NOT EXISTS (SELECT FROM @extschema@.seg_layouts known WHERE known.name = layout),
          'warning', 'layout_missing',

@@ -114,3 +114,32 @@ GRANT SELECT ON ALL TABLES IN SCHEMA public TO "Writer";
 REVOKE SELECT ON lost FROM "Writer";
 SET ROLE "Writer";
 :check
+RESET ROLE;
+
+-- A role that may insert, but lacks the usage_role.
+UPDATE "Id Place".increment_config SET usage_role = 'short_lived' WHERE table_name = 'msg_';
+:check
+SELECT mend();
+
+-- A family that draws into another column than the row names.
+CREATE TABLE pair_0 (id bigint, pair_id bigint);
+SELECT FROM "Id Place".seg_create('pair_', 1);
+SELECT FROM "Id Place".seg_attach('pair_', column_name => 'pair_id');
+:check
+
+-- Where a person must decide, the fix is a comment, and still runs.
+CREATE TABLE pinned (id serial, twice bigint GENERATED ALWAYS AS (2::bigint * id) STORED);
+CREATE VIEW U&"two\000Alines" AS SELECT id FROM pinned;
+SELECT FROM "Id Place".seg_create('pinned', start => 2000000000);
+SELECT FROM "Id Place".seg_attach('pinned');
+SELECT FROM "Id Place".seg_create('timed', layout => 'twitter');
+:check
+SELECT mend();
+
+-- No fix replaces a lost sequence with one that would ignore shard_from.
+CREATE TABLE mail (id bigint, user_id bigint);
+SELECT FROM "Id Place".seg_create('mail', 4, routable => true);
+SELECT FROM "Id Place".seg_attach('mail', 'mail', shard_from => 'user_id');
+SET session_replication_role = replica;
+DELETE FROM "Id Place".increment_config WHERE table_name = 'mail';
+SELECT problem, fix IS NULL FROM "Id Place".seg_check() WHERE name = 'mail';
