@@ -34,7 +34,8 @@ BEGIN
               CASE TG_OP WHEN 'UPDATE' THEN 'rename' ELSE 'drop' END, used.name
         USING ERRCODE = '55000',
               DETAIL = format('Column %I of table %s draws from it.', used.column_name, used.relation),
-              HINT = format('Run seg_detach(%L), or drop the defaults that seg_columns lists.', used.name);
+              HINT = format('Run SELECT %s, or drop the defaults that seg_columns lists.',
+                  @extschema@.segseq_call_sql('seg_detach', quote_literal(used.name)));
     END IF;
     RETURN NULL;
 END

@@ -1,6 +1,7 @@
 //! What can go wrong with a counter or a queue.
 
 use super::store::Kind;
+use crate::catalog::Config;
 use crate::model::text::Text;
 use crate::pg::direct::Flaw;
 use crate::pg::report::Report;
@@ -49,12 +50,12 @@ impl Fault {
             }),
             Fault::Denied(privilege) => {
                 let (name, role) = (name.literal(), roles::name_of(session::user()).literal());
-                cause(b"42501").hint(match kind {
-                    Kind::Counter => format!("SELECT seg_gapless_grant({name}, {role});"),
-                    Kind::Queue => {
-                        format!("SELECT seg_queue_grant({name}, {role}, '{privilege}');")
-                    }
-                })
+                let call = match kind {
+                    Kind::Counter => format!("seg_gapless_grant({name}, {role})"),
+                    Kind::Queue => format!("seg_queue_grant({name}, {role}, '{privilege}')"),
+                };
+                let call = Config::find().map(|config| config.qualified(&call)).unwrap_or(call);
+                cause(b"42501").hint(format!("SELECT {call};"))
             }
             Fault::ReadOnly => about(b"25006"),
             Fault::Busy => about(b"55P03"),
