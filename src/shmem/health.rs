@@ -14,6 +14,8 @@ pub struct Health {
     pub asked_wall_ms: i64,
     /// How often it has not answered in time. This picks the host that is tried first.
     pub timeouts: usize,
+    /// How long it is left alone after it was asked.
+    pub rest_ms: i64,
 }
 
 impl Health {
@@ -23,6 +25,7 @@ impl Health {
         error: FixedText::EMPTY,
         asked_wall_ms: 0,
         timeouts: 0,
+        rest_ms: 0,
     };
 
     pub fn error(&self) -> Option<Text> {
@@ -60,6 +63,7 @@ impl HealthTable {
         error: &Text,
         timeouts: Option<usize>,
         wall_ms: i64,
+        rest_ms: i64,
     ) {
         let known = self.place(database, server);
         let oldest = || {
@@ -73,6 +77,7 @@ impl HealthTable {
             server: FixedText::new(&server.0),
             error: FixedText::new(&error.0),
             asked_wall_ms: wall_ms,
+            rest_ms,
             timeouts: timeouts
                 .or(known.map(|place| self.0[place].timeouts))
                 .unwrap_or(0),

@@ -12,7 +12,7 @@ fn shards_and_the_central_database_share_one_row() {
     let values = Writers::around(&[&a, &a, &b, &central], DRAW, |writers| {
         writers.let_each_draw(200);
     });
-    assert!(values.iter().all(|&value| value < mark(&central)));
+    assert!(values.into_iter().max() < Some(mark(&central)));
 }
 
 #[test]

@@ -16,6 +16,9 @@ const FIND_SCHEMA: &str = "SELECT extnamespace::pg_catalog.regnamespace FROM pg_
 /// The SQLSTATE by which `seg_check` knows a server whose slots have another width.
 const OTHER_WIDTH: &str = "42804";
 
+/// A server that refuses is left alone for this many times as long as it took.
+const REST_FACTOR: i64 = 3;
+
 enum Stage {
     /// Waiting for a connection to come free, since the link had this many failures.
     Queued(u64),
@@ -205,6 +208,12 @@ impl Exchange {
     }
 
     fn finish(&mut self, reply: Result<Answer, Fault>, timed_out: bool) {
+        // A server that is slow to refuse a range, as when its row is locked, still answers the
+        // question that revives it. Without a rest, every other refill would wait for it.
+        let rest_ms = match &self.permit {
+            Some((_, since)) if reply.is_err() && !timed_out => REST_FACTOR * (steady_ms() - since),
+            _ => 0,
+        };
         if let (Some((permit, _)), Err(fault), true) = (self.permit.take(), &reply, timed_out) {
             let mut failures = permit.0.failures.borrow_mut();
             *failures = (failures.0 + 1, Some(fault.clone()));
@@ -223,6 +232,7 @@ impl Exchange {
             &error,
             timeouts,
             now,
+            rest_ms,
         );
         self.stage = Stage::Over(reply);
     }

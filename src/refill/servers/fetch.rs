@@ -49,7 +49,7 @@ impl Fetch {
             let exchange = || Exchange::new(route.clone(), settings, probe.clone(), timeout_ms);
             if !route.is_down() {
                 probes.push(exchange());
-            } else if !route.link.as_ref().is_ok_and(|link| link.is_in_use()) {
+            } else if route.is_worth_asking() {
                 revivals.push(exchange());
             }
         }

@@ -1,9 +1,10 @@
 //! The ways to a sequence's servers, and the connections that are open on each.
 
 use crate::error::Result;
+use crate::model::Clock;
 use crate::model::row::Settings;
 use crate::model::text::Text;
-use crate::pg::clock::steady_ms;
+use crate::pg::clock::{SystemClock, steady_ms};
 use crate::pg::foreign::{self, Login};
 use crate::pg::libpq::{self, Connection, Fault};
 use crate::pg::local::Local;
@@ -148,6 +149,15 @@ impl Route {
             .health
             .lock()
             .get(session::database().to_u32(), &self.server)
+    }
+
+    /// Whether to ask a server that is down if it is back.
+    pub(super) fn is_worth_asking(&self) -> bool {
+        let is_resting = |health: Health| {
+            (0..health.rest_ms).contains(&(SystemClock.wall_ms() - health.asked_wall_ms))
+        };
+        !self.link.as_ref().is_ok_and(|link| link.is_in_use())
+            && !self.health().is_some_and(is_resting)
     }
 
     pub(super) fn is_down(&self) -> bool {
