@@ -3,14 +3,14 @@
 -- A pool's rate counts slots, and a time-based sequence is used up by the clock.
 CREATE FUNCTION segseq_time_left(config increment_config, next_value bigint, rate double precision) RETURNS interval
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT justify_hours(make_interval(secs => round(greatest(seconds, 0))))
+    SELECT justify_hours(make_interval(secs => round(least(greatest(seconds, 0), 3e12))))
     FROM (
         SELECT (@extschema@.segseq_last_value(config)::float8 + 1 - next_value) / nullif(CASE
             WHEN config.layout IS NULL THEN rate * config.node_total * CASE WHEN config.routable THEN config.table_total ELSE 1 END
             ELSE (@extschema@.segseq_value_at(config, now() + '1000 s') - @extschema@.segseq_value_at(config, now())) / 1000
         END, 0)
     ) remaining (seconds)
-    -- More would overflow an interval.
+    -- More would overflow an interval. The planner may compute the result before this filter.
     WHERE seconds < 3e12
 $$;
 COMMENT ON FUNCTION segseq_time_left IS 'segseq internal: how long a sequence lasts at its present rate';

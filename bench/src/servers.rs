@@ -11,8 +11,10 @@ use proxy::DelayingProxy;
 
 const ROUND_TRIP: Duration = Duration::from_millis(20);
 
+type Measure = fn(&Bench, &str);
+
 pub fn run(bench: &Bench) {
-    let lines: [(&str, fn(&Bench, &str)); 4] = [
+    let lines: [(&str, Measure); 4] = [
         ("single-row inserts, servers 20 ms away", |bench, line| {
             distant_inserts(bench, line, 1)
         }),
