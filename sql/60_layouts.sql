@@ -32,7 +32,7 @@ COMMENT ON FUNCTION segseq_layout_time(text, text, bigint) IS
 CREATE FUNCTION segseq_layout_define() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    field_syntax constant text := '\s*(time|node|shard|counter)\s*:\s*([0-9]{1,9})\s*';
+    field_syntax constant text := $re$\s*(time|node|shard|counter)\s*:\s*([0-9]{1,9})\s*$re$;
     epoch_ms numeric := extract(epoch FROM NEW.epoch) * 1000;
     tick_ms numeric := extract(epoch FROM NEW.tick) * 1000;
     field_list jsonb;

@@ -16,7 +16,7 @@ SELECT CASE n.nspname WHEN 'seg_queue' THEN 'queue' ELSE 'counter' END AS kind,
        c.relname AS name,
        c.oid::regclass AS relation,
        pg_get_userbyid(c.relowner) AS owner,
-       convert_from(rtrim(t.tgargs, '\x00'::bytea), 'SQL_ASCII') AS settings
+       convert_from(rtrim(t.tgargs, decode('00', 'hex')), 'SQL_ASCII') AS settings
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_trigger t ON t.tgrelid = c.oid AND t.tgname = 'segseq'
