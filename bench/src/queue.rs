@@ -5,6 +5,8 @@ use segseq_tests::Db;
 
 const PAYLOAD: &str = r#"'{"task": "send_mail", "user": 123456, "template": "welcome"}'::jsonb"#;
 const BATCH: u64 = 100;
+/// Commits take most of the time, and a disk is less steady than a processor.
+const ROUNDS: usize = 15;
 const BASELINE: &str = "hand-written SKIP LOCKED";
 
 /// The statements of one contender.
@@ -95,29 +97,30 @@ pub fn run(bench: &Bench) {
     let db = &cluster.database();
     db.run(OURS.create);
     db.run(HAND_WRITTEN.create);
-    let compare = |line: &str, target: f64, measure: &dyn Fn(&Queue) -> f64| {
+    let compare = |line: &str, target: f64, rounds: usize, measure: &dyn Fn(&Queue) -> f64| {
         if bench.wants(line) {
             let comparison = bench.compare(line, "entries/s", || measure(&OURS));
             comparison
                 .against(BASELINE, Target::AtLeast(target), || measure(&HAND_WRITTEN))
+                .rounds(rounds)
                 .run();
         }
     };
     let backlog = bench.size(10_000);
 
     for (line, size, clients, entries) in [
-        ("claim and ack", 1, 1, 1500),
-        ("claim and ack, 4 consumers", 1, 4, 3000),
-        ("claim and ack, batches of 100", BATCH, 1, 40_000),
+        ("claim and ack", 1, 1, 1000),
+        ("claim and ack, 4 consumers", 1, 4, 2000),
+        ("claim and ack, batches of 100", BATCH, 1, 30_000),
     ] {
         let entries = bench.work(entries);
-        compare(line, 1.0, &|queue| {
+        compare(line, 1.0, ROUNDS, &|queue| {
             queue.refill(db, entries + backlog);
             queue.consume(db, size, clients, entries)
         });
     }
 
-    compare("push, batches of 100", 0.9, &|queue| {
+    compare("push, batches of 100", 0.9, ROUNDS, &|queue| {
         queue.refill(db, backlog);
         BATCH as f64 * pgbench_times(db, &queue.push_of(BATCH), 1, bench.work(500))
     });
@@ -125,6 +128,7 @@ pub fn run(bench: &Bench) {
     compare(
         "claim and ack, vacuum held back for 20,000 entries",
         1.0,
+        7,
         &|queue| {
             queue.refill(db, 20_000 + backlog);
             let mut old = db.connect();
@@ -186,7 +190,7 @@ fn depths(bench: &Bench, db: &Db) {
 
 /// Microseconds for one claim, without the commit, which would hide a difference.
 fn claim_cost(db: &Db, queue: &str) -> f64 {
-    const CLAIMS: u64 = 500;
+    const CLAIMS: u64 = 300;
     let mut conn = db.connect();
     conn.run(&format!(
         "SELECT count(*) FROM seg_queue_push_batch('{queue}', {}); BEGIN",
