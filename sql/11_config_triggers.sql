@@ -13,8 +13,9 @@ COMMENT ON TRIGGER segseq_check_change ON increment_config IS 'segseq: checks a 
 
 ALTER TABLE increment_config ENABLE ALWAYS TRIGGER segseq_check_insert, ENABLE ALWAYS TRIGGER segseq_check_change;
 
+-- With the caller's rights: in a trigger that a user has made, "deleted" can be that user's view.
 CREATE FUNCTION segseq_keep_used_rows() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     used record;
 BEGIN
@@ -55,7 +56,6 @@ FOR EACH STATEMENT EXECUTE FUNCTION segseq_keep_used_rows();
 COMMENT ON TRIGGER segseq_guard_truncate ON increment_config IS 'segseq: keeps the rows that columns draw from';
 
 -- ENABLE TRIGGER ALL turns ALWAYS into ORIGIN, after which replicated rows would go unchecked.
--- It does the same to the REPLICA trigger that keeps a subscriber's queue from repeating a number.
 -- And a restore with --disable-triggers must still merge its rows, so inserts stay checked.
 -- A trigger that somebody has replaced with their own must not come to run as the worker.
 CREATE FUNCTION segseq_keep_triggers_firing() RETURNS event_trigger
@@ -64,7 +64,7 @@ DECLARE
     stopped record;
 BEGIN
     FOR stopped IN
-        SELECT t.tgrelid::regclass AS relation, t.tgname, 'ALWAYS' AS firing
+        SELECT t.tgrelid::regclass AS relation, t.tgname
         FROM pg_trigger t
         WHERE t.tgrelid IN (to_regclass('@extschema@.increment_config'), to_regclass('@extschema@.seg_layouts'))
           AND t.tgname IN ('segseq_check_insert', 'segseq_check_change', 'segseq_define')
@@ -73,12 +73,8 @@ BEGIN
           AND EXISTS (
               SELECT FROM pg_depend d JOIN pg_extension e ON d.refclassid = e.tableoid AND d.refobjid = e.oid
               WHERE d.classid = 'pg_proc'::regclass AND d.objid = t.tgfoid AND d.deptype = 'e' AND e.extname = 'segseq')
-        UNION
-        SELECT t.tgrelid::regclass, t.tgname, 'REPLICA'
-        FROM pg_event_trigger_ddl_commands() c JOIN pg_trigger t ON t.tgrelid = c.objid
-        WHERE t.tgenabled = 'O' AND t.tgfoid = to_regproc('@extschema@.segseq_queue_replicated')
     LOOP
-        EXECUTE format('ALTER TABLE %s ENABLE %s TRIGGER %I', stopped.relation, stopped.firing, stopped.tgname);
+        EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', stopped.relation, stopped.tgname);
     END LOOP;
 END
 $$;

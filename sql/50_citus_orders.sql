@@ -17,8 +17,9 @@ COMMENT ON FUNCTION segseq_citus_group IS 'segseq internal: 0 on a Citus coordin
 
 -- Citus refuses to create a function after a parallel query, lest other connections need it.
 -- None needs this one, and the last setting turns that refusal off.
+-- It lends no rights, since GRANT ... ON ALL FUNCTIONS lets ordinary roles call it.
 CREATE FUNCTION segseq_citus_order(statements text) RETURNS void
-LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp
 SET citus.enable_ddl_propagation = on SET citus.enable_metadata_sync = on
 SET citus.create_object_propagation = immediate SET citus.enforce_foreign_key_restrictions = off
 AS $$
@@ -27,7 +28,7 @@ DECLARE
 BEGIN
     EXECUTE format('CREATE FUNCTION %s RETURNS void LANGUAGE plpgsql LEAKPROOF SET session_replication_role = replica AS %L',
                    carrier, format('BEGIN %s; END', statements));
-    IF NOT EXISTS (SELECT FROM pg_dist_object WHERE classid = 'pg_proc'::regclass AND objid = carrier::regprocedure) THEN
+    IF NOT EXISTS (SELECT FROM pg_catalog.pg_dist_object WHERE classid = 'pg_proc'::regclass AND objid = carrier::regprocedure) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'cannot reach the Citus workers', DETAIL = 'Citus did not pass a new function on to them.';
     END IF;
@@ -63,7 +64,7 @@ BEGIN
     RETURN QUERY
     SELECT n.groupid, format('%s:%s', n.nodename, n.nodeport),
            CASE WHEN r.success THEN nullif(r.result, '') END, CASE WHEN NOT r.success THEN r.result END
-    FROM run_command_on_workers(query) r JOIN pg_dist_node n USING (nodename, nodeport)
+    FROM run_command_on_workers(query) r JOIN pg_catalog.pg_dist_node n USING (nodename, nodeport)
     WHERE n.groupid <> 0;
 END
 $$;

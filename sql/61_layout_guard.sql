@@ -9,7 +9,9 @@ DECLARE
         coalesce(OLD.name, NEW.name));
     sequence_name text;
 BEGIN
-    IF TG_OP = 'TRUNCATE' THEN
+    IF TG_RELID <> '@extschema@.seg_layouts'::regclass THEN
+        RAISE 'function segseq_layout_guard() may only be a trigger of seg_layouts' USING ERRCODE = '39P01';
+    ELSIF TG_OP = 'TRUNCATE' THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'cannot truncate seg_layouts', DETAIL = 'It holds the built-in layouts.';
     END IF;

@@ -122,3 +122,23 @@ fn a_mark_lowered_behind_the_triggers_back_does_not_leave_a_pool_above_it() {
     let value = conn.int(NEXT);
     assert!(conn.mark() > value);
 }
+
+#[test]
+fn a_trigger_of_our_functions_lends_a_user_no_rights() {
+    let db = sequence(STEP_10);
+    let mut user = db.as_user(&role(&db, "ALL")).connect();
+    user.run(
+        "CREATE FUNCTION guard() RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+             ASSERT NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user);
+             RETURN '';
+         END $$;
+         CREATE TEMP VIEW deleted AS SELECT guard() AS table_name;
+         CREATE TRIGGER no_transition AFTER DELETE ON increment_config EXECUTE FUNCTION segseq_keep_used_rows();
+         CREATE TRIGGER not_a_queue AFTER UPDATE ON increment_config
+             FOR EACH ROW WHEN (guard() <> '') EXECUTE FUNCTION segseq_queue_replicated();
+         DELETE FROM increment_config WHERE false",
+    );
+    db.run("ALTER TABLE increment_config ENABLE TRIGGER ALL");
+    assert_rising(&user.draw(50));
+    user.fails("DELETE FROM increment_config", "55000");
+}
