@@ -1,7 +1,7 @@
 //! Reading a table as it is now, whatever the caller's snapshot, rights and isolation level.
 
 use super::tuple::{Tuple, column};
-use super::value::Value;
+use super::value::{Value, mismatch};
 use super::xact;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
@@ -103,9 +103,12 @@ impl Table {
         unsafe {
             let (number, kind) = column((*self.0).rd_att, name);
             let (equal, kind) = match kind {
+                pg_sys::INT2OID => (pg_sys::F_INT2EQ, kind),
                 pg_sys::INT4OID => (pg_sys::F_INT4EQ, kind),
+                pg_sys::INT8OID => (pg_sys::F_INT8EQ, kind),
                 pg_sys::NAMEOID => (pg_sys::F_NAMEEQTEXT, pg_sys::TEXTOID),
-                _ => (pg_sys::F_TEXTEQ, kind),
+                pg_sys::TEXTOID | pg_sys::VARCHAROID => (pg_sys::F_TEXTEQ, kind),
+                _ => mismatch(kind),
             };
             let datum = value.to_datum(kind).expect("a key is not null");
             let strategy = pg_sys::BTEqualStrategyNumber as u16;

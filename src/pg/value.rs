@@ -131,7 +131,7 @@ impl Value {
     }
 }
 
-fn mismatch(kind: Oid) -> ! {
+pub(super) fn mismatch(kind: Oid) -> ! {
     Report::new(
         b"42804",
         format!(

@@ -219,3 +219,18 @@ fn setval_moves_within_the_values_in_memory_and_outlasts_a_rollback() {
     setter.run("ROLLBACK");
     assert_eq!(drawer.int(NEXT), 502);
 }
+
+#[test]
+fn the_id_column_of_the_table_may_change_its_type() {
+    for kind in ["bigint", "smallint"] {
+        let db = sequence(STEP_10);
+        let mut conn = db.connect();
+        let mut drawn = conn.draw(5);
+        conn.run(&format!(
+            "BEGIN; ALTER TABLE increment_config ALTER id TYPE {kind}"
+        ));
+        drawn.extend(conn.draw(25));
+        conn.run("COMMIT");
+        assert_rising(&[drawn, db.connect().draw(25)].concat());
+    }
+}
