@@ -4,7 +4,7 @@
 //! commit, so a bulk load does not pay a disk flush for each row.
 
 use super::handle::Handle;
-use crate::catalog::Config;
+use crate::catalog::{Config, Stored, write};
 use crate::error::{Error, Result};
 use crate::model::text::Text;
 use crate::pg::hooks::Event;
@@ -61,8 +61,23 @@ fn make_durable(handle: &Handle) -> Result<()> {
             }
             Ok(())
         }
-        Ok(_) | Err(Error::Missing { .. } | Error::Void(_)) => Ok(()),
+        Ok(_) | Err(Error::Missing { .. }) => Ok(()),
+        Err(Error::Void(_)) => cover_void(config, handle),
         Err(error) => Err(error),
+    }
+}
+
+/// A void sequence may come back, but has no pool. Only its row's own writer can move the mark.
+fn cover_void(config: Config, handle: &Handle) -> Result<()> {
+    let floor = handle.pending_floor.get();
+    match config.by_name(&handle.name) {
+        Some(Stored { row, is_own }) if config.key(&row) == handle.key() && row.mark < floor => {
+            if !is_own {
+                return Err(Error::Void(handle.name.clone()));
+            }
+            xact::despite_read_only(|| write::set_mark(config, &row, floor, None))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -120,3 +120,19 @@ fn the_last_insert_id_follows_prepared_statements() {
         assert_eq!(last.get::<_, i64>(0), expected);
     }
 }
+
+#[test]
+fn an_explicit_id_is_not_generated_after_the_sequence_was_void() {
+    const VOID: &str = "UPDATE increment_config SET flag = 1";
+    const GENERATE: &str =
+        "UPDATE increment_config SET flag = 0; INSERT INTO t DEFAULT VALUES RETURNING id";
+    let db = create_table(Cluster::shared());
+    let mut conn = db.connect();
+    conn.run(&format!("BEGIN; INSERT INTO t VALUES (50); {VOID}; COMMIT"));
+    assert_eq!(conn.int(GENERATE), 51);
+
+    conn.run("BEGIN; INSERT INTO t VALUES (5000000)");
+    db.run(VOID);
+    conn.fails("COMMIT", "55000");
+    assert_eq!(conn.int("SELECT max(id) FROM t"), 51);
+}
