@@ -15,10 +15,10 @@ DECLARE
     native    text;
     grantees  text;
 BEGIN
-    IF node IS NULL THEN
+    IF nodes > 1 AND (node BETWEEN 1 AND nodes) IS NOT TRUE THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot detach sequence "%s"', config.table_name),
-            DETAIL = 'It has stripes, but segseq.node_id is not set.';
+            DETAIL = format('It has %s stripes, but segseq.node_id is %s.', nodes, coalesce(node::text, 'not set'));
     END IF;
     SELECT relnamespace::regnamespace::text AS schema, relowner::regrole AS owner INTO home
     FROM pg_class WHERE oid = ANY (relations::oid[]) ORDER BY relpersistence = 't', oid LIMIT 1;
@@ -145,6 +145,10 @@ BEGIN
     LOOP
         EXECUTE format('ALTER SEQUENCE %s OWNED BY %s', native, user_of.column_path);
     END LOOP;
+    IF force IS NOT TRUE AND @extschema@.segseq_layout_bits(config, 'node') IS NOT NULL THEN
+        RAISE WARNING 'new IDs from sequence % will not carry their node', native
+            USING DETAIL = 'If other nodes draw with this layout, it can repeat their IDs.';
+    END IF;
     IF loses_shard THEN
         RAISE WARNING 'new IDs from sequence % will not all carry their shard', native;
     END IF;

@@ -152,3 +152,17 @@ fn every_function_takes_untyped_parameters() {
         conn.prepare(&format!("SELECT * FROM {call}")).expect(call);
     }
 }
+
+#[test]
+fn detaching_never_takes_the_stripe_of_another_node() {
+    let db = Cluster::shared().database();
+    let mut conn = db.connect();
+    let name = conn.text("SELECT quote_ident(current_database())");
+    conn.run("SELECT seg_create('t', node_total => 2)");
+    for node in [-1, 0, 3] {
+        conn.run(&format!(
+            "ALTER DATABASE {name} SET segseq.node_id = {node}"
+        ));
+        conn.fails("SELECT seg_detach('t')", "55000");
+    }
+}

@@ -50,6 +50,8 @@ INSERT INTO by_hand DEFAULT VALUES RETURNING *;
 SELECT FROM seg_create('timed', layout => 'twitter', node_total => 2);
 SELECT seg_detach('timed');
 SELECT seg_detach('timed', force => true);
+SELECT FROM seg_create('maybe_alone', layout => 'twitter');
+SELECT seg_detach('maybe_alone');
 SELECT seg_detach('nothing');
 
 SELECT seg_detach('orders');
