@@ -96,6 +96,14 @@ impl Backend {
         segment::end_all();
     }
 
+    /// As for an explicit `AUTO_INCREMENT` value, which does not wait for the mark.
+    pub fn skip_to(&self, floor: i64) {
+        self.obtain(|pool, _| {
+            pool.advance(floor);
+            Attempt::Done(())
+        });
+    }
+
     pub fn advance(&self, floor: i64) {
         self.obtain(|pool, _| {
             pool.advance(floor);

@@ -94,6 +94,15 @@ fn an_advance_past_the_mark_holds_against_a_refill_under_way() {
 }
 
 #[test]
+fn a_skip_holds_against_a_refill_under_way() {
+    fn skip(backend: Backend) {
+        backend.skip_to(6);
+        promise(6);
+    }
+    explore(2, 4, warm, &[one_statement, skip]);
+}
+
+#[test]
 fn a_reused_slot_takes_nothing_meant_for_its_last_pool() {
     fn evict(mut backend: Backend) {
         backend.id = 1;
