@@ -50,8 +50,12 @@ pub enum Error {
     },
     #[error("invalid configuration for sequence \"{0}\"")]
     Invalid(Text, Invalid),
-    #[error("cannot make this change to sequence \"{0}\"")]
-    Unsafe(Text, Unsafe),
+    #[error("cannot make this change to sequence \"{name}\"")]
+    Unsafe {
+        name: Text,
+        why: Unsafe,
+        schema: Text,
+    },
     #[error("cannot {action} sequence \"{name}\"")]
     Refused {
         name: Text,
@@ -64,8 +68,8 @@ pub enum Error {
     NotDrawn(Text),
     #[error("this node cannot draw from sequence \"{0}\"")]
     Unfit(Text, Unfit),
-    #[error("sequence \"{0}\" has not been distributed to this Citus node")]
-    NotDistributed(Text),
+    #[error("sequence \"{name}\" has not been distributed to this Citus node")]
+    NotDistributed { name: Text, schema: Text },
     #[error("the segseq library has been replaced since the server started using it")]
     Replaced,
     #[error("sequence \"{name}\" has reached its maximum value ({max_value})")]
@@ -155,7 +159,7 @@ impl From<Error> for Report {
             Error::NotRoutable(_) => with(b"22023").detail("It is not routable, and has no layout with shard bits."),
             Error::Argument { least, most, .. } => with(b"22023").detail(format!("It must be from {least} to {most}.")),
             Error::Invalid(_, why) => with(b"22023").detail(why),
-            Error::Unsafe(name, why) => with(b"55000").detail(why).hint(unsafe_hint(name, why)),
+            Error::Unsafe { name, why, schema } => with(b"55000").detail(why).hint(unsafe_hint(name, why, schema)),
             Error::Refused { reason, .. } => with(b"55000").detail(reason),
             Error::Void(_) => with(b"55000").detail("Its flag in increment_config is 1."),
             Error::NotDrawn(_) => with(b"55000"),
@@ -163,8 +167,8 @@ impl From<Error> for Report {
             Error::Unfit(_, why) => with(b"55000")
                 .detail(why)
                 .hint("Give each node its own segseq.node_id, with ALTER SYSTEM or ALTER DATABASE."),
-            Error::NotDistributed(name) => {
-                with(b"55000").hint(format!("Run SELECT seg_distribute({}) on the coordinator.", name.literal()))
+            Error::NotDistributed { name, schema } => {
+                with(b"55000").hint(format!("Run SELECT {schema}.seg_distribute({}) on the coordinator.", name.literal()))
             }
             Error::Replaced => with(b"55000")
                 .detail("Another version of the library laid out its shared memory.")
@@ -221,16 +225,16 @@ impl From<Error> for Report {
     }
 }
 
-fn unsafe_hint(name: &Text, why: &Unsafe) -> String {
+fn unsafe_hint(name: &Text, why: &Unsafe, schema: &Text) -> String {
     let name = name.literal();
     match why {
         Unsafe::LowerMark { to, .. } => {
             format!(
-                "To restart it all the same, run SELECT seg_setval({name}, {}, force => true).",
+                "To restart it all the same, run SELECT {schema}.seg_setval({name}, {}, force => true).",
                 to.saturating_sub(1)
             )
         }
-        Unsafe::Stripes => format!("Use seg_restripe({name}, node_total, start)."),
+        Unsafe::Stripes => format!("Use {schema}.seg_restripe({name}, node_total, start)."),
         _ => String::new(),
     }
 }

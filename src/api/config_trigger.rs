@@ -188,7 +188,11 @@ fn edited(config: Config, old: &Row, new: Row, purpose: Option<&Purpose>) -> Res
                 reason,
             });
         }
-        (outcome, _) => outcome.map_err(|why| Error::Unsafe(name(), why))?,
+        (outcome, _) => outcome.map_err(|why| Error::Unsafe {
+            name: name(),
+            why,
+            schema: config.quoted_schema(),
+        })?,
     }
     let (before, after) = (&old.settings, &row.settings);
     if before.layout.is_none() {

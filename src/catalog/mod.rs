@@ -54,10 +54,18 @@ impl Config {
 
     /// One of the extension's objects, named for SQL.
     pub fn qualified(self, object: &str) -> String {
-        format!(
-            "{}.{object}",
-            names::quoted(&names::schema_name(self.schema))
-        )
+        format!("{}.{object}", self.quoted_schema())
+    }
+
+    pub fn quoted_schema(self) -> Text {
+        names::quoted(&names::schema_name(self.schema))
+    }
+
+    fn not_distributed(self, name: &Text) -> Error {
+        Error::NotDistributed {
+            name: name.clone(),
+            schema: self.quoted_schema(),
+        }
     }
 
     pub fn key(self, row: &Row) -> Key {
@@ -108,7 +116,7 @@ impl Config {
     pub fn require(self, name: &Text) -> Result<Stored> {
         self.by_name(name).ok_or_else(|| {
             if node::citus_group().is_some_and(|group| group != 0) {
-                return Error::NotDistributed(name.clone());
+                return self.not_distributed(name);
             }
             let wanted = skeleton(name);
             let names = self.with_table(name, |table| {

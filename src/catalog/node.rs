@@ -1,7 +1,8 @@
 //! Which node this database is.
 
+use super::Config;
 use super::epoch;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::row::Settings;
 use crate::pg::local::Local;
 use crate::pg::table::Table;
@@ -16,9 +17,9 @@ const PG_DB_ROLE_SETTING: Oid = Oid::from_u32(2964);
 static KNOWN: Local<Cell<(u64, i64)>> = Local::new(Cell::new((0, 0)));
 
 /// The node id that a sequence draws under, if it uses one and has one.
-pub fn of(settings: &Settings) -> Result<Option<i64>> {
+pub fn of(config: Config, settings: &Settings) -> Result<Option<i64>> {
     let group = citus_group();
-    let not_distributed = || Error::NotDistributed(settings.name.clone());
+    let not_distributed = || config.not_distributed(&settings.name);
     let node = match &settings.citus_groups {
         // ALTER DATABASE reaches every node of a Citus cluster, so the setting cannot tell them apart.
         Some(groups) => {

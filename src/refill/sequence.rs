@@ -58,7 +58,7 @@ impl Sequence {
         let mut terms = Terms {
             key: config.key(&row),
             stamp: row.stamp(),
-            node: node::of(&row.settings)?,
+            node: node::of(config, &row.settings)?,
         };
         let is_fit = match layout {
             Some(layout) => grant::node_bits(layout, terms.node).is_ok(),
@@ -162,7 +162,7 @@ fn open_shared(config: Config, terms: &mut Terms, row: &Row) -> Result<Option<Po
     {
         if pool.terms.node != terms.node {
             node::forget();
-            terms.node = node::of(&row.settings)?;
+            terms.node = node::of(config, &row.settings)?;
         }
         // The last defence, against a pool that has outlived its row unnoticed. The row is read
         // after the pool, so a refill in between cannot make a good pool look bad.

@@ -39,14 +39,16 @@ fn each_entry_goes_to_one_of_many_consumers() {
         db.run(&format!(
             "SELECT seg_queue_push_batch('q', array_fill('0'::jsonb, '{{2000}}'), '{delay}')"
         ));
-        let mut claimed = in_parallel(&db, 6, |conn| {
-            let batches = std::iter::repeat_with(|| claim(conn, count));
-            batches
-                .take_while(|batch| !batch.is_empty())
-                .inspect(|batch| assert!(batch.is_sorted()))
-                .flatten()
-                .collect()
-        });
+        let mut claimed = db
+            .in_parallel(6, |conn| {
+                let batches = std::iter::repeat_with(|| claim(conn, count));
+                batches
+                    .take_while(|batch| !batch.is_empty())
+                    .inspect(|batch| assert!(batch.is_sorted()))
+                    .flatten()
+                    .collect::<Vec<_>>()
+            })
+            .concat();
         claimed.sort();
         assert!(claimed.into_iter().eq(0..2000));
     }

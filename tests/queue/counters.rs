@@ -2,7 +2,7 @@
 
 use segseq_tests::{Cluster, Db};
 
-use crate::support::{after_waiting, buffers, in_parallel};
+use crate::support::{after_waiting, buffers};
 
 const NEXT: &str = "SELECT seg_gapless_next('c', 'k')";
 const NOWAIT: &str = "SELECT seg_gapless_next('c', 'k', nowait => true)";
@@ -81,15 +81,17 @@ fn a_kept_snapshot_fails_rather_than_repeat_a_number() {
 #[test]
 fn racing_for_new_keys_with_rollbacks_leaves_no_gap_and_no_repeat() {
     let db = counter();
-    let mut drawn = in_parallel(&db, 6, |conn| {
-        let mut drawn = Vec::new();
-        for key in 0..100 {
-            let next = format!("SELECT seg_gapless_next('c', '{key}')");
-            conn.run(&format!("BEGIN; {next}; ROLLBACK"));
-            drawn.push((key, conn.int(&next)));
-        }
-        drawn
-    });
+    let mut drawn = db
+        .in_parallel(6, |conn| {
+            let mut drawn = Vec::new();
+            for key in 0..100 {
+                let next = format!("SELECT seg_gapless_next('c', '{key}')");
+                conn.run(&format!("BEGIN; {next}; ROLLBACK"));
+                drawn.push((key, conn.int(&next)));
+            }
+            drawn
+        })
+        .concat();
     drawn.sort();
     let expected: Vec<_> = (0..100)
         .flat_map(|key| (1..=6).map(move |number| (key, number)))

@@ -28,24 +28,26 @@ fn a_reader_sees_each_committed_entry_once_and_in_order() {
                 conn.run(
                     "SELECT seg_queue_ack('q', seq, token) FROM seg_queue_claim('q', '1 hour', 50)",
                 );
-                read.len() as u64 >= total
+                read.len() >= total
             });
             read
         });
-        let pushed = in_parallel(&db, producers, |conn| {
-            let (pid, mut pushed) = (conn.pid(), Vec::new());
-            for round in 0..rounds {
-                let payload = format!("[{pid}, {round}]");
-                let seq = conn.int(&format!("BEGIN; SELECT seg_queue_push('q', '{payload}')"));
-                if round % 3 == 0 {
-                    conn.run("ROLLBACK");
-                } else {
-                    conn.run("COMMIT");
-                    pushed.push((seq, payload));
+        let pushed = db
+            .in_parallel(producers, |conn| {
+                let (pid, mut pushed) = (conn.pid(), Vec::new());
+                for round in 0..rounds {
+                    let payload = format!("[{pid}, {round}]");
+                    let seq = conn.int(&format!("BEGIN; SELECT seg_queue_push('q', '{payload}')"));
+                    if round % 3 == 0 {
+                        conn.run("ROLLBACK");
+                    } else {
+                        conn.run("COMMIT");
+                        pushed.push((seq, payload));
+                    }
                 }
-            }
-            pushed
-        });
+                pushed
+            })
+            .concat();
         (pushed, reader.join().unwrap())
     });
     pushed.sort();
@@ -75,7 +77,7 @@ fn without_gapless_no_producer_waits_and_a_late_commit_keeps_its_place() {
     assert_eq!(claim(&mut quick, 1), [2]);
     slow.run("COMMIT");
     assert_eq!(claim(&mut quick, 1), [0]);
-    assert_distinct(in_parallel(&db, 4, |conn| conn.ints(&push(500))));
+    assert_distinct(db.in_parallel(4, |conn| conn.ints(&push(500))).concat());
 }
 
 #[test]

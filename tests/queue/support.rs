@@ -99,26 +99,6 @@ pub fn after_waiting(
     })
 }
 
-/// Runs `work` on that many connections at once, and joins their results.
-pub fn in_parallel<T: Send>(
-    db: &Db,
-    connections: u64,
-    work: impl Fn(&mut Conn) -> Vec<T> + Sync,
-) -> Vec<T> {
-    let conns: Vec<_> = (0..connections).map(|_| db.connect()).collect();
-    let work = &work;
-    thread::scope(|scope| {
-        let threads: Vec<_> = conns
-            .into_iter()
-            .map(|mut conn| scope.spawn(move || work(&mut conn)))
-            .collect();
-        threads
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap())
-            .collect()
-    })
-}
-
 /// How many pages a statement visits: a measure of its work that no load on the machine affects.
 pub fn buffers(conn: &mut Conn, sql: &str) -> i64 {
     let plan = conn.text(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {sql}"));

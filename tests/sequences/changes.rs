@@ -185,7 +185,7 @@ fn rewriting_the_table_repeats_nothing() {
 #[test]
 fn concurrent_creation_of_one_name_makes_one_sequence() {
     let db = sequence("");
-    let drawn = in_parallel(&db, 6, |conn| {
+    let drawn = db.in_parallel(6, |conn| {
         Vec::from_iter((0..10).map(|n| {
             conn.run(&format!(
                 "SELECT seg_create('race{n}', if_not_exists => true)"

@@ -64,7 +64,7 @@ fn a_bulk_insert_that_runs_alone_leaves_no_gap() {
 #[test]
 fn a_connections_values_rise_under_concurrent_bulk_draws() {
     let db = sequence("step => 100");
-    let drawn = in_parallel(&db, 4, |conn| {
+    let drawn = db.in_parallel(4, |conn| {
         Vec::from_iter((0..40).flat_map(|turn| conn.draw(1 + turn * turn * 3)))
     });
     drawn.iter().for_each(|values| assert_rising(values));

@@ -35,7 +35,7 @@ fn few_pools() -> (Cluster, Db) {
 fn two_hundred_connections_draw_at_once() {
     let cluster = Cluster::builder().set("max_connections", 210).start();
     let db = sequence_on(&cluster, "");
-    let drawn = in_parallel(&db, 200, |conn| [conn.draw(1), conn.draw(300)].concat());
+    let drawn = db.in_parallel(200, |conn| [conn.draw(1), conn.draw(300)].concat());
     drawn.iter().for_each(|values| assert_rising(values));
     assert_distinct(drawn.concat());
 }
@@ -59,7 +59,7 @@ fn ten_thousand_sequences_stay_in_memory() {
 #[test]
 fn eviction_costs_gaps_and_nothing_else() {
     let (_cluster, db) = few_pools();
-    let clients = in_parallel(&db, 4, |conn| draw_round_robin(conn, 50, 40, 3));
+    let clients = db.in_parallel(4, |conn| draw_round_robin(conn, 50, 40, 3));
     for drawn in &clients {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         drawn

@@ -132,26 +132,6 @@ impl Pending {
     }
 }
 
-/// Runs `work` on that many connections at once, and returns what each gave.
-pub fn in_parallel<T: Send>(
-    db: &Db,
-    connections: usize,
-    work: impl Fn(&mut Conn) -> T + Sync,
-) -> Vec<T> {
-    let conns: Vec<_> = (0..connections).map(|_| db.connect()).collect();
-    let work = &work;
-    thread::scope(|scope| {
-        let threads: Vec<_> = conns
-            .into_iter()
-            .map(|mut conn| scope.spawn(move || work(&mut conn)))
-            .collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap())
-            .collect()
-    })
-}
-
 /// Clients that draw without pause.
 #[derive(Default)]
 pub struct Load {

@@ -29,9 +29,7 @@ fn a_failed_statement_never_reissues_what_it_showed() {
 #[test]
 fn many_connections_share_a_step_of_one() {
     let db = sequence("step => 1, max_offset => 0");
-    let drawn = in_parallel(&db, 32, |conn| {
-        Vec::from_iter((0..15).map(|_| conn.int(NEXT)))
-    });
+    let drawn = db.in_parallel(32, |conn| Vec::from_iter((0..15).map(|_| conn.int(NEXT))));
     drawn.iter().for_each(|values| assert_rising(values));
     let mut all = drawn.concat();
     all.sort();
@@ -41,7 +39,7 @@ fn many_connections_share_a_step_of_one() {
 #[test]
 fn shards_never_collide_and_routable_ids_carry_theirs() {
     let db = sequence("shards => 23, routable => true, step => 100");
-    let drawn = in_parallel(&db, 4, |conn| {
+    let drawn = db.in_parallel(4, |conn| {
         conn.ints("SELECT seg_nextval('s', n % 23) FROM generate_series(0, 9999) n")
     });
     for values in &drawn {
@@ -92,19 +90,20 @@ fn reservations_and_ranges_taken_by_hand_are_never_drawn() {
 #[test]
 fn the_last_values_go_to_one_caller_each_and_then_none_for_ever() {
     let db = sequence("start => 2147483600, max_value => 2147483647");
-    let mut drawn = in_parallel(&db, 8, |conn| {
-        let mut values = Vec::new();
-        loop {
-            match conn.try_int(NEXT) {
-                Ok(value) => values.push(value),
-                Err(error) => {
-                    error.assert_code("2200H").message_has("\"s\"");
-                    return values;
+    let mut drawn = db
+        .in_parallel(8, |conn| {
+            let mut values = Vec::new();
+            loop {
+                match conn.try_int(NEXT) {
+                    Ok(value) => values.push(value),
+                    Err(error) => {
+                        error.assert_code("2200H").message_has("\"s\"");
+                        return values;
+                    }
                 }
             }
-        }
-    })
-    .concat();
+        })
+        .concat();
     drawn.sort();
     assert_eq!(drawn, Vec::from_iter(2_147_483_600..=2_147_483_647));
     db.connect().fails(NEXT, "2200H");

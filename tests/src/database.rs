@@ -46,6 +46,26 @@ impl Cluster {
 }
 
 impl Db {
+    /// Runs `work` on that many connections at once, and returns what each gave.
+    pub fn in_parallel<T: Send>(
+        &self,
+        connections: usize,
+        work: impl Fn(&mut Conn) -> T + Sync,
+    ) -> Vec<T> {
+        let conns: Vec<_> = (0..connections).map(|_| self.connect()).collect();
+        let work = &work;
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = conns
+                .into_iter()
+                .map(|mut conn| scope.spawn(move || work(&mut conn)))
+                .collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap())
+                .collect()
+        })
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
