@@ -32,14 +32,14 @@ pub fn run(bench: &Bench) {
     let cluster = bench.cluster().set("segseq.node_id", 1).start();
     let db = cluster.database();
     db.run(SETUP);
-    if bench.wants("twitter-ceiling") {
+    if bench.wants("sustained draws, twitter") {
         ceiling(bench, &db);
     }
-    if bench.wants("bulk-wide") {
+    if bench.wants("bulk draws, 20-bit counter") {
         let count = bench.work(2_000_000);
         bench
             .compare(
-                "bulk-wide",
+                "bulk draws, 20-bit counter",
                 "values/s",
                 bulk(&db, "seg_nextval('wide')", count),
             )
@@ -50,14 +50,14 @@ pub fn run(bench: &Bench) {
             )
             .run();
     }
-    if bench.wants("bulk-twitter") {
+    if bench.wants("a burst of draws, twitter") {
         let count = bench.work(2_000_000);
         // A burst: it stays within the second that it may borrow.
         let expression = bulk(&db, "plpgsql_expression()", count / 10);
         let function = bulk(&db, "plpgsql_snowflake()", count / 10);
         bench
             .compare(
-                "bulk-twitter",
+                "a burst of draws, twitter",
                 "values/s",
                 bulk(&db, "seg_nextval('twitter')", count),
             )
@@ -69,7 +69,7 @@ pub fn run(bench: &Bench) {
             .against("the same as one expression", Target::None, expression)
             .run();
     }
-    if bench.wants("insert") {
+    if bench.wants("inserts with a primary key") {
         inserts(bench, &db, cluster.major());
     }
 }
@@ -94,7 +94,7 @@ fn ceiling(bench: &Bench, db: &Db) {
         rate(count, || conn.run(&draws(count)))
     };
     bench
-        .compare("twitter-ceiling", "values/s", sustained)
+        .compare("sustained draws, twitter", "values/s", sustained)
         .against("the layout's ceiling", Target::AtLeast(0.95), || {
             TWITTER_CEILING
         })
@@ -120,7 +120,9 @@ fn inserts(bench: &Bench, db: &Db, major: u32) {
     };
 
     let ours = insert("segseq", "bigint DEFAULT seg_nextval('twitter')");
-    let mut comparison = bench.compare("insert", "rows/s", ours).rounds(5);
+    let mut comparison = bench
+        .compare("inserts with a primary key", "rows/s", ours)
+        .rounds(5);
     for rival in rivals {
         let theirs = insert(rival, &format!("uuid DEFAULT {rival}()"));
         comparison = comparison.against(&format!("{rival}()"), Target::AtLeast(1.0), theirs);
@@ -131,7 +133,7 @@ fn inserts(bench: &Bench, db: &Db, major: u32) {
         let query = format!("SELECT pg_indexes_size('{table}')::float8 / count(*) FROM {table}");
         let size = db.connect().float(&query);
         bench.report(
-            &format!("insert-index-{table}"),
+            &format!("index after those inserts: {table}"),
             size,
             "bytes/row",
             Target::None,
