@@ -14,6 +14,10 @@ use crate::shmem::segments::Segment;
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::Acquire;
 
+/// A statement that draws in bulk from more sequences than this draws singly from the rest, and
+/// leaves the places in shared memory to others.
+const MOST_LEASES: usize = 256;
+
 /// The terms of the segment in hand, laid out for the hot path.
 #[derive(Clone, Copy)]
 struct Held {
@@ -79,6 +83,10 @@ impl Lease {
             && held.generation == held.pool_generation.load(Acquire);
         let slot = is_good.then(|| held.segment.take(held.increment))??;
         Some(slot.wrapping_add(shard.unwrap_or(0).wrapping_mul(held.shard_factor)))
+    }
+
+    pub fn may_begin(&self) -> bool {
+        self.is_listed.get() || OPEN.borrow().len() < MOST_LEASES
     }
 
     /// Holds what is left of a range that `pool` lent in `generation`.

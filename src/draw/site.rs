@@ -98,7 +98,7 @@ impl Site {
             handle.drawn.set(0);
         }
         // Nothing would tell the end of a statement that has no portal.
-        let wanted = if position.portal == 0 {
+        let wanted = if position.portal == 0 || !handle.lease.may_begin() {
             1
         } else {
             step::segment(self.drawn.get().min(handle.drawn.get()), i64::MAX)

@@ -57,6 +57,19 @@ fn ten_thousand_sequences_stay_in_memory() {
 }
 
 #[test]
+fn one_statement_does_not_take_every_segment() {
+    let cluster = Cluster::started();
+    let db = cluster.database();
+    create_many(&db, 400, 100);
+    // The outer query runs when the draws are done, and their statement is not.
+    let held = db.connect().int(
+        "SELECT (SELECT count(*) FROM seg_backends WHERE drawn.highest = 40)
+         FROM (SELECT max(seg_nextval('many' || n / 40)) highest FROM generate_series(0, 15999) n) drawn",
+    );
+    assert_eq!(held, 256);
+}
+
+#[test]
 fn eviction_costs_gaps_and_nothing_else() {
     let (_cluster, db) = few_pools();
     let clients = db.in_parallel(4, |conn| draw_round_robin(conn, 50, 40, 3));
