@@ -3,6 +3,7 @@
 mod bursts;
 mod checks;
 mod clock;
+mod faketime;
 mod fields;
 mod layouts;
 mod operations;

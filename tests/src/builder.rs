@@ -4,9 +4,11 @@ use std::process::Command;
 
 use crate::{Cluster, CommandExt, Install, literal};
 
-/// Cheap clusters. Without fsync, data still survives any crash short of the kernel's.
+/// Cheap clusters. Without fsync, data still survives any crash short of the kernel's. With mmap,
+/// a server that is killed for good leaves nothing in /dev/shm.
 const TEST_SETTINGS: &str = "\
 fsync = off
+dynamic_shared_memory_type = mmap
 shared_buffers = 32MB
 max_prepared_transactions = 20
 wal_retrieve_retry_interval = 100ms
