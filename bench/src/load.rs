@@ -1,5 +1,6 @@
 //! Ways to run one round.
 
+use std::thread;
 use std::time::{Duration, Instant};
 
 use segseq_tests::{CommandExt, Db, TempDir};
@@ -14,6 +15,21 @@ pub fn seconds(work: impl FnOnce()) -> f64 {
 /// Items a second, where `work` does `count` of them.
 pub fn rate(count: u64, work: impl FnOnce()) -> f64 {
     count as f64 / seconds(work)
+}
+
+/// Runs `work`, and every process that it starts, on one core. Otherwise a lone client and its
+/// backend each wait for an idle core to wake, which in a virtual machine dwarfs a short statement.
+pub fn on_one_core(work: impl FnOnce()) {
+    let size = size_of::<libc::cpu_set_t>();
+    // SAFETY: zeroes are an empty set, both sets have that size, and 0 names this thread.
+    unsafe {
+        let (mut all, mut one) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::CPU_SET(libc::sched_getcpu() as usize, &mut one);
+        assert_eq!(libc::sched_getaffinity(0, size, &mut all), 0);
+        assert_eq!(libc::sched_setaffinity(0, size, &one), 0);
+        work();
+        assert_eq!(libc::sched_setaffinity(0, size, &all), 0);
+    }
 }
 
 /// Transactions a second of pgbench with prepared statements. Each runs one of `scripts`.
@@ -41,6 +57,8 @@ fn run_pgbench(db: &Db, scripts: &[impl AsRef<str>], clients: u64, limit: String
     let mut pgbench = db.tool("pgbench");
     pgbench.args(["--no-vacuum", "--protocol=prepared"]);
     pgbench.arg(format!("--client={clients}")).arg(limit);
+    let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+    pgbench.arg(format!("--jobs={}", clients.min(cores)));
     for (index, script) in scripts.iter().enumerate() {
         let path = directory.join(index.to_string());
         std::fs::write(&path, script.as_ref()).unwrap();

@@ -6,7 +6,7 @@ use segseq_tests::Db;
 const PAYLOAD: &str = r#"'{"task": "send_mail", "user": 123456, "template": "welcome"}'::jsonb"#;
 const BATCH: u64 = 100;
 /// Commits take most of the time, and a disk is less steady than a processor.
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 25;
 const BASELINE: &str = "hand-written SKIP LOCKED";
 
 /// The statements of one contender.

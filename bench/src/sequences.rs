@@ -16,13 +16,20 @@ const SHARDS: u64 = 23;
 /// A line's name, and what measures it under that name.
 type Line = (&'static str, fn(&Bench, &str));
 
-const LINES: [Line; 14] = [
+const LINES: [Line; 15] = [
     ("bulk draws", draws::in_bulk),
     ("bulk draws, two connections", draws::from_two_connections),
     ("COPY, no index", inserts::copy_without_index),
     ("COPY, primary key", inserts::copy_with_primary_key),
     ("INSERT … SELECT", inserts::insert_select),
-    ("one SELECT for each value", draws::singly),
+    (
+        "one SELECT for each value, one core",
+        draws::singly_on_one_core,
+    ),
+    (
+        "one SELECT for each value, any core",
+        draws::singly_on_any_core,
+    ),
     ("single-row inserts, 23 shards", inserts::single_rows),
     ("first draw on a cold server", draws::on_a_cold_server),
     ("shared memory", memory::shared),

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::{fs, thread};
 
 use segseq_bench::Target::{self, AtLeast};
-use segseq_bench::{Bench, pgbench, rate, seconds};
+use segseq_bench::{Bench, on_one_core, pgbench, rate, seconds};
 use segseq_tests::{Cluster, CommandExt, Db, Stop};
 
 use super::{NATIVE, OURS, bulk_query, database};
@@ -68,7 +68,15 @@ pub fn from_two_connections(bench: &Bench, line: &str) {
         .run();
 }
 
-pub fn singly(bench: &Bench, line: &str) {
+pub fn singly_on_one_core(bench: &Bench, line: &str) {
+    on_one_core(|| singly(bench, line, true));
+}
+
+pub fn singly_on_any_core(bench: &Bench, line: &str) {
+    singly(bench, line, false);
+}
+
+fn singly(bench: &Bench, line: &str, is_on_one_core: bool) {
     let cluster = bench.cluster().start();
     let db = &database(&cluster);
     db.run(
@@ -82,15 +90,22 @@ pub fn singly(bench: &Bench, line: &str) {
          END $$",
     );
     let selects = |call| move || pgbench(db, &[format!("SELECT {call}")], 1, bench.duration());
-    bench
+    let target = if is_on_one_core {
+        AtLeast(1.3)
+    } else {
+        Target::None
+    };
+    let comparison = bench
         .compare(line, "values/s", selects(OURS))
-        .against("nextval", AtLeast(1.3), selects(NATIVE))
-        .against(
-            "PL/pgSQL counter table",
-            Target::None,
-            selects("counter_next('msg_')"),
-        )
-        .rounds(5)
+        .against("nextval", target, selects(NATIVE))
+        .against("SELECT 1", Target::None, selects("1"))
+        .rounds(5);
+    if !is_on_one_core {
+        return comparison.run();
+    }
+    let counter = selects("counter_next('msg_')");
+    comparison
+        .against("PL/pgSQL counter table", Target::None, counter)
         .headline()
         .run();
     report_waits(bench, line, db);
