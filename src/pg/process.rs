@@ -67,6 +67,17 @@ impl Worker {
     }
 }
 
+/// Has the postmaster look for workers to start again. Up to PostgreSQL 15, if it was busy when one
+/// exited, it sleeps until its next connection or signal, for as long as a minute.
+pub fn wake_postmaster() {
+    // SAFETY: reads a pid that is set at start-up. With no reason flagged, the signal only wakes it.
+    unsafe {
+        if pg_sys::IsUnderPostmaster {
+            libc::kill(pg_sys::PostmasterPid, libc::SIGUSR1);
+        }
+    }
+}
+
 /// Whether a worker could be started now. PostgreSQL tells only by giving a slot, so this takes one
 /// for a worker that ends at once. On a standby no worker starts, and none is needed.
 pub fn has_free_slot() -> bool {

@@ -2,7 +2,7 @@
 
 use crate::model::roster::Turn;
 use crate::pg::latch;
-use crate::pg::process::Worker;
+use crate::pg::process::{self, Worker};
 use crate::settings::MAX_WORKERS;
 use crate::shmem::Shared;
 use crate::shmem::pools::PoolRef;
@@ -43,4 +43,9 @@ pub(super) fn call(shared: Shared, turn: Turn) {
     }
     // One that is free takes the turn. Failing that, one gives up its database.
     roster.seats().for_each(|seat| latch::wake(seat.latch));
+    let is_one_coming = roster.size() > roster.seats().count();
+    drop(roster);
+    if is_one_coming {
+        process::wake_postmaster();
+    }
 }

@@ -98,13 +98,39 @@ fn a_preloaded_library_prewarms_every_database_at_start() {
         let marks: Vec<_> = databases.iter().map(|db| db.connect().mark()).collect();
         restart();
         for (db, mark) in databases.iter().zip(marks) {
+            // New connections, because up to PostgreSQL 15 an idle postmaster can be late with a worker.
+            let is_warm = "SELECT EXISTS (SELECT FROM segseq_pools() WHERE values_in_memory > 0)";
+            segseq_tests::wait_until("the pool is filled", || db.connect().bool(is_warm));
             let mut conn = db.connect();
-            conn.wait_until("SELECT values_in_memory > 0 FROM segseq_pools()");
             assert!(conn.int(NEXT) >= mark);
             assert_eq!(conn.int("SELECT waits FROM segseq_pools()"), 0);
         }
     }
     assert!(!cluster.log().contains("ERROR"), "{}", cluster.log());
+}
+
+/// Up to PostgreSQL 15, a postmaster that is busy when a worker exits then sleeps for a minute.
+#[test]
+fn a_worker_returns_although_the_postmaster_was_busy_when_it_left() {
+    let cluster = Cluster::builder().set("segseq.max_workers", 1).start();
+    let databases = [(); 2].map(|()| sequence_on(&cluster, ""));
+    let mut conns = databases.each_ref().map(|db| db.connect());
+    for round in 1..=150 {
+        let value = round * 1_000_000;
+        let conn = &mut conns[round as usize % 2];
+        std::thread::scope(|scope| {
+            // Its fork keeps the postmaster busy. It stays open, as its end would wake the postmaster.
+            let visitor = scope.spawn(|| {
+                std::thread::sleep(std::time::Duration::from_micros(round as u64 * 10));
+                cluster.admin().connect()
+            });
+            assert_eq!(
+                conn.int(&format!("SELECT seg_setval('s', {value})")),
+                value + 1
+            );
+            drop(visitor.join());
+        });
+    }
 }
 
 #[test]
