@@ -79,7 +79,7 @@ impl Lease {
             && shard.map_or(held.shard_factor == 0, |shard| {
                 shard.cast_unsigned() < held.shards
             })
-            && held.position == session::position()
+            && held.position.is_current()
             && held.generation == held.pool_generation.load(Acquire);
         let slot = is_good.then(|| held.segment.take(held.increment))??;
         Some(slot.wrapping_add(shard.unwrap_or(0).wrapping_mul(held.shard_factor)))

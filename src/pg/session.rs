@@ -33,6 +33,17 @@ pub fn position() -> Position {
     }
 }
 
+impl Position {
+    /// Like comparing with [`position`], but never true without a portal.
+    #[inline(always)]
+    pub fn is_current(self) -> bool {
+        // SAFETY: the active portal is null or valid.
+        unsafe { pg_sys::ActivePortal.as_ref() }.is_some_and(|portal| {
+            std::ptr::from_ref(portal).addr() == self.portal && portal.portalPos == self.fetched
+        })
+    }
+}
+
 pub fn is_copying() -> bool {
     // SAFETY: the active portal is null or valid.
     unsafe { pg_sys::ActivePortal.as_ref() }

@@ -67,6 +67,12 @@ pub mod session {
     #[derive(Clone, Copy, PartialEq)]
     pub struct Position;
 
+    impl Position {
+        pub fn is_current(self) -> bool {
+            true
+        }
+    }
+
     pub fn position() -> Position {
         Position
     }
