@@ -17,8 +17,6 @@ use std::cell::Cell;
 #[derive(Default)]
 pub struct Site {
     handle: Cell<Option<&'static Handle>>,
-    /// The handle again, if the name is the same in every call.
-    sole_handle: Cell<Option<&'static Handle>>,
     /// Whether the name is the same in every call, and need not be compared.
     has_one_name: bool,
     /// The statement that it last drew in, and how many values.
@@ -53,9 +51,8 @@ impl Site {
     /// nothing, so its caller has no registers to save.
     #[inline(always)]
     pub fn draw_at_once(&self, user: Oid, shard: Option<i64>) -> Option<i64> {
-        self.sole_handle
-            .get()?
-            .draw_from_segment(user, shard, false)
+        let handle = self.handle.get().filter(|_| self.has_one_name)?;
+        handle.draw_from_segment(user, shard, false)
     }
 
     /// Any value from the segment in hand. It cannot fail or panic, and needs no guard.
@@ -76,7 +73,6 @@ impl Site {
         }
         let handle = Handle::named(name)?;
         self.handle.set(Some(handle));
-        self.sole_handle.set(self.has_one_name.then_some(handle));
         Ok(handle)
     }
 
