@@ -8,7 +8,7 @@ mod table;
 
 pub use chart::chart;
 pub use comparison::Comparison;
-pub use load::{on_one_core, pgbench, pgbench_times, rate, seconds};
+pub use load::{bulk_query, on_one_core, pgbench, pgbench_times, rate, seconds};
 pub use outcome::{Outcome, Target};
 pub use table::table;
 

@@ -17,6 +17,11 @@ pub fn rate(count: u64, work: impl FnOnce()) -> f64 {
     count as f64 / seconds(work)
 }
 
+/// A statement that evaluates `call` that many times, and stores nothing.
+pub fn bulk_query(call: &str, count: u64) -> String {
+    format!("SELECT max({call}) FROM (SELECT generate_series(1, {count})) g")
+}
+
 /// Runs `work`, and every process that it starts, on one core. Otherwise a lone client and its
 /// backend each wait for an idle core to wake, which in a virtual machine dwarfs a short statement.
 pub fn on_one_core(work: impl FnOnce()) {

@@ -55,7 +55,3 @@ fn database(cluster: &Cluster) -> Db {
     db.run("CREATE SEQUENCE native");
     db
 }
-
-fn bulk_query(call: &str, count: u64) -> String {
-    format!("SELECT max({call}) FROM (SELECT generate_series(1, {count})) g")
-}

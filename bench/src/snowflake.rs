@@ -1,6 +1,6 @@
 //! Snowflake IDs.
 
-use segseq_bench::{Bench, Target, rate};
+use segseq_bench::{Bench, Target, bulk_query, rate};
 use segseq_tests::Db;
 
 /// 4,096 a millisecond.
@@ -76,7 +76,7 @@ pub fn run(bench: &Bench) {
 
 fn bulk(db: &Db, call: &str, count: u64) -> impl FnMut() -> f64 + use<> {
     let mut conn = db.connect();
-    let query = format!("SELECT max({call}) FROM (SELECT generate_series(1, {count})) g");
+    let query = bulk_query(call, count);
     move || rate(count, || conn.run(&query))
 }
 
@@ -86,9 +86,7 @@ fn ceiling(bench: &Bench, db: &Db) {
     let mut conn = db.connect();
     conn.run(&format!("SET segseq.max_clock_lead = {lead_ms}"));
     let count = bench.work(4_000_000);
-    let draws = |count| {
-        format!("SELECT max(seg_nextval('twitter')) FROM (SELECT generate_series(1, {count})) g")
-    };
+    let draws = |count| bulk_query("seg_nextval('twitter')", count);
     let sustained = || {
         conn.run(&draws(4 * lead_ms * 4096));
         rate(count, || conn.run(&draws(count)))

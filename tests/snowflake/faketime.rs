@@ -5,9 +5,7 @@
 
 use std::process::Command;
 
-use segseq_tests::{
-    Cluster, CommandExt, Replication, Stop, TempDir, find_program, repository, skip,
-};
+use segseq_tests::{Cluster, CommandExt, Replication, Stop, TempDir, find_program, skip};
 
 use crate::support::*;
 
@@ -27,12 +25,7 @@ impl Faketime {
             .args(["-f", "+0", "printenv", "LD_PRELOAD"])
             .run();
         let directory = TempDir::create();
-        let select = directory.join("select.so");
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-o"])
-            .arg(&select)
-            .arg(repository().join("tests/snowflake/select.c"))
-            .run();
+        let select = directory.compile_library("select.so", include_str!("select.c"));
         Some(Faketime {
             libraries: format!("{} {}", select.display(), library.trim()),
             _directory: directory,

@@ -1,14 +1,13 @@
 //! A wall clock that a test can move under a running server. `clock.c` is the server's side.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::process::Command;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::{Builder, Cluster, CommandExt, TempDir, skip};
+use crate::{Builder, Cluster, TempDir, skip};
 
 const LIBRARY: &str = "clock.so";
 const OFFSET: &str = "offset";
@@ -28,14 +27,7 @@ impl FakeClock {
             return None;
         }
         let directory = TempDir::create();
-        let source = directory.join("clock.c");
-        fs::write(&source, include_str!("clock.c")).unwrap();
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-o"])
-            .arg(directory.join(LIBRARY))
-            .arg(source)
-            .arg("-ldl")
-            .run();
+        directory.compile_library(LIBRARY, include_str!("clock.c"));
         Some(FakeClock {
             offset_ms: shared_zero(&directory.join(OFFSET)),
             directory,

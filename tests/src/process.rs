@@ -112,6 +112,19 @@ pub(crate) fn children(parent: i32) -> Vec<i32> {
 pub struct TempDir(PathBuf);
 
 impl TempDir {
+    /// Compiles C into a library of this name here, for `LD_PRELOAD`.
+    pub fn compile_library(&self, name: &str, code: &str) -> PathBuf {
+        let library = self.join(name);
+        let source = library.with_extension("c");
+        std::fs::write(&source, code).unwrap();
+        Command::new("cc")
+            .args(["-shared", "-fPIC", "-o"])
+            .args([&library, &source])
+            .arg("-ldl")
+            .run();
+        library
+    }
+
     pub fn create() -> TempDir {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         let path = reaper::directory().join(NEXT.fetch_add(1, Ordering::Relaxed).to_string());

@@ -4,10 +4,10 @@ use std::process::Command;
 use std::{fs, thread};
 
 use segseq_bench::Target::{self, AtLeast};
-use segseq_bench::{Bench, on_one_core, pgbench, rate, seconds};
+use segseq_bench::{Bench, bulk_query, on_one_core, pgbench, rate, seconds};
 use segseq_tests::{Cluster, CommandExt, Db, Stop};
 
-use super::{NATIVE, OURS, bulk_query, database};
+use super::{NATIVE, OURS, database};
 
 const BULK: u64 = 2_000_000;
 

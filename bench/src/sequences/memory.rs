@@ -3,11 +3,11 @@
 use std::time::Duration;
 use std::{fs, thread};
 
-use segseq_bench::Bench;
 use segseq_bench::Target::AtMost;
+use segseq_bench::{Bench, bulk_query};
 use segseq_tests::Conn;
 
-use super::{OURS, bulk_query, database};
+use super::{OURS, database};
 
 const MB: f64 = 1024.0 * 1024.0;
 
