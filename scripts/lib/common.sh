@@ -10,6 +10,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 TARGET=${CARGO_TARGET_DIR:-$ROOT/target}
 # Outside the checkout, which the user that runs the servers may be unable to read.
 CACHE=${SEGSEQ_CACHE:-/var/tmp/segseq-$EUID}
+# The Debian packages that scripts/setup has unpacked. Each stands in for something the machine lacks.
+UNPACKED=$CACHE/debian
 
 # libpq's variables could send a client to a server of the user's own.
 for variable in $(compgen -e PG); do
@@ -35,6 +37,15 @@ ensure_cache() {
     mkdir -p "$CACHE"
     [[ -O $CACHE && ! -L $CACHE ]] || die "$CACHE is not your own directory; set SEGSEQ_CACHE to another"
 }
+
+use_unpacked() {
+    [[ -O $CACHE && ! -L $CACHE && -d $UNPACKED && :$PATH: != *:$UNPACKED/usr/bin:* ]] || return 0
+    local libraries
+    libraries=$(printf '%s:' "$UNPACKED"{/usr,}/lib/"$HOSTTYPE"-linux-gnu "$UNPACKED/usr/lib")
+    export PATH=$PATH:$UNPACKED/usr/bin:$UNPACKED/usr/sbin
+    export LD_LIBRARY_PATH=${libraries%:}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+use_unpacked
 
 # Where this checkout's private installations are.
 stage_root() { echo "$CACHE/stage/$(sha256sum <<<"$ROOT" | cut -c1-12)"; }

@@ -17,8 +17,11 @@ create_python_environment() (
     flock 9
     has_python_environment && return
     say "Installing with pip, into $environment: $(sed -n '/^[A-Za-z]/p' "$REQUIREMENTS" | paste -sd' ')"
-    python3 -m venv --clear "$environment"
-    "$environment/bin/pip" install --quiet --requirement "$REQUIREMENTS"
+    local wheels=("$UNPACKED"/usr/share/python-wheels/pip-*.whl) pip=(-m pip) options=()
+    # Debian's Python cannot put pip into an environment by itself, but pip runs from its wheel.
+    if ((${#wheels[@]})); then pip=("${wheels[0]}/pip") options=(--without-pip); fi
+    python3 -m venv --clear "${options[@]}" "$environment"
+    "$environment/bin/python" "${pip[@]}" install --quiet --requirement "$REQUIREMENTS"
     touch "$environment/complete"
 )
 
