@@ -1,8 +1,12 @@
 # shellcheck shell=bash
 # Finding a PostgreSQL installation, and building the extension for it.
 
+source "$ROOT/scripts/lib/sql.sh"
+
 OLDEST_MAJOR=14
 NEWEST_MAJOR=18
+# The root below which the machine's own PostgreSQL is looked for. The tests of the set-up change it.
+MACHINE=${SEGSEQ_MACHINE:-}
 
 major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 
@@ -12,16 +16,22 @@ require_supported() {
     is_supported "$1" || die "PostgreSQL \"$1\" is not supported; choose from $OLDEST_MAJOR to $NEWEST_MAJOR"
 }
 
-has_server_and_headers() {
-    [[ -x $1 && -x $("$1" --bindir)/postgres && -f $("$1" --includedir-server)/postgres.h ]]
+# Whether a pg_config belongs to a server with its client programs, and with headers of the same release.
+is_complete() {
+    [[ -x $1 ]] || return
+    local bindir headers release
+    bindir=$("$1" --bindir) && headers=$("$1" --includedir-server) || return
+    [[ -x $bindir/postgres && -x $bindir/psql && -f $headers/postgres.h ]] || return
+    release=$("$bindir/postgres" --version | cut -d' ' -f3)
+    grep -q "^#define PG_VERSION \"${release}[ \"]" "$headers"/pg_config*.h
 }
 
 # Prints the pg_config of a complete installation of a major, or fails.
 find_pg_config() {
     local major=$1 candidate
-    for candidate in "$(command -v "${PG_CONFIG:-}")" "/usr/lib/postgresql/$major/bin/pg_config" \
-        "/usr/pgsql-$major/bin/pg_config" "$CACHE/postgresql/$major/bin/pg_config" "$(command -v pg_config)"; do
-        if has_server_and_headers "$candidate" && [[ $(major_of "$candidate") == "$major" ]]; then
+    for candidate in "$(command -v "${PG_CONFIG:-}")" "$MACHINE/usr/lib/postgresql/$major/bin/pg_config" \
+        "$MACHINE/usr/pgsql-$major/bin/pg_config" "$CACHE/postgresql/$major/bin/pg_config" "$(command -v pg_config)"; do
+        if is_complete "$candidate" && [[ $(major_of "$candidate") == "$major" ]]; then
             echo "$("$candidate" --bindir)/pg_config"
             return
         fi
@@ -51,16 +61,22 @@ chosen_major() {
 default_major() {
     local major
     for ((major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--)); do
-        if [[ -x /usr/lib/postgresql/$major/bin/postgres || -x /usr/pgsql-$major/bin/postgres ]]; then
+        if [[ -x $MACHINE/usr/lib/postgresql/$major/bin/postgres || -x $MACHINE/usr/pgsql-$major/bin/postgres ]]; then
             echo "$major"
             return
         fi
     done
     major=$(major_of pg_config 2>/dev/null) || true
-    if ! is_supported "$major"; then
-        major=$(apt-cache depends postgresql 2>/dev/null | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p') || true
-    fi
+    if ! is_supported "$major"; then major=$(cat "$CACHE/postgresql/default" 2>/dev/null) || true; fi
     if is_supported "$major"; then echo "$major"; else echo "$NEWEST_MAJOR"; fi
+}
+
+# An unpacked libclang finds neither itself nor its own headers.
+use_unpacked_libclang() {
+    local headers=("$UNPACKED"/usr/lib/llvm-*/lib/clang/*/include)
+    [[ -z ${LIBCLANG_PATH:-} ]] && ((${#headers[@]})) || return 0
+    export LIBCLANG_PATH=$UNPACKED/usr/lib/$HOSTTYPE-linux-gnu
+    export BINDGEN_EXTRA_CLANG_ARGS="-isystem '${headers[0]}' ${BINDGEN_EXTRA_CLANG_ARGS:-}"
 }
 
 # conda-forge's headers include xlocale.h, which glibc no longer has. Prints a copy that has one.
@@ -87,6 +103,7 @@ cargo_for() (
         PGRX_INCLUDEDIR_SERVER=$(conda_headers "$pg_config")
         export PGRX_INCLUDEDIR_SERVER
     fi
+    use_unpacked_libclang
     have cargo || die "cargo is not on the PATH. Install Rust; or, under sudo, first run \"make\" as yourself"
     cd "$ROOT" || exit
     PGRX_PG_CONFIG_PATH=$pg_config compile cargo "$command" --package segseq \
@@ -110,6 +127,8 @@ build_library() (
     flock 9
     inputs=$(library_inputs "$pg_config" | sha256sum)
     if [[ ! -f $kept/segseq.so || $inputs != "$(cat "$kept/inputs" 2>/dev/null)" ]]; then
+        [[ -f $kept/segseq.so ]] ||
+            say "Compiling segseq for PostgreSQL $(major_of "$pg_config") ($profile). The first build takes a few minutes."
         forget_other_checkout "$profile"
         cargo_for "$pg_config" build "${flags[@]}" >&2
         cp "$TARGET/$profile/libsegseq.so" "$kept/segseq.so"
@@ -142,17 +161,21 @@ put_file() {
     mv -f "$destination.new" "$destination"
 }
 
+# put_output FILE COMMAND...
+put_output() {
+    "${@:2}" >"$1.new"
+    mv -f "$1.new" "$1"
+}
+
 # install_files LIBRARY PKGLIBDIR SHAREDIR: everything that the extension consists of.
 install_files() {
     local library=$1 pkglibdir=$2 extensions=$3/extension script
     put_file "$library" "$pkglibdir/segseq.so" 755
     put_file "$ROOT/segseq.control" "$extensions/segseq.control" 644
     for script in "$ROOT"/sql/upgrade/*.sql; do
-        put_file "$script" "$extensions/${script##*/}" 644
+        put_output "$extensions/${script##*/}" join_sql_to_replace "$script"
     done
-    script=$extensions/segseq--$(extension_version).sql
-    cat "$ROOT"/sql/[0-9][0-9]_*.sql >"$script.new"
-    mv -f "$script.new" "$script"
+    put_output "$extensions/segseq--$(extension_version).sql" join_sql "$ROOT/sql/segseq.sql"
 }
 
 # remove_files PKGLIBDIR SHAREDIR

@@ -1,4 +1,4 @@
-//! A queue's table, as sql/75_queue_tables.sql creates it.
+//! A queue's table, as sql/queue/30_tables.sql creates it.
 //!
 //! One index on (lane, timeout, seq) keeps apart what a claim must never have to walk past:
 //!

@@ -1,5 +1,5 @@
 //! Gapless counters and queues. They share nothing with sequences: all their state is in ordinary
-//! tables, changed in the caller's transaction. `sql/70` to `78` create, read and maintain those
+//! tables, changed in the caller's transaction. `sql/queue` creates, reads and maintains those
 //! tables; this module is what runs for each number and each entry.
 
 mod api;

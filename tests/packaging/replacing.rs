@@ -37,7 +37,7 @@ fn a_library_refuses_the_shared_memory_of_another_version() {
     for sql in [
         draw,
         "SELECT seg_setval('s', 5)",
-        "SELECT segseq_pools()",
+        "SELECT segseq_internal.pools()",
         draw,
     ] {
         new.fails(sql, "55000").hint_has("estart");

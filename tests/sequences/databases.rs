@@ -19,7 +19,11 @@ fn a_copy_of_a_database_goes_on_from_its_own_mark_and_pool() {
         .admin()
         .run(&format!("DROP DATABASE {}", original.name()));
     assert_eq!(copy.connect().int(NEXT), 10_002);
-    assert_eq!(copy.connect().int("SELECT count(*) FROM segseq_pools()"), 1);
+    assert_eq!(
+        copy.connect()
+            .int("SELECT count(*) FROM segseq_internal.pools()"),
+        1
+    );
 }
 
 #[test]
@@ -99,11 +103,12 @@ fn a_preloaded_library_prewarms_every_database_at_start() {
         restart();
         for (db, mark) in databases.iter().zip(marks) {
             // New connections, because up to PostgreSQL 15 an idle postmaster can be late with a worker.
-            let is_warm = "SELECT EXISTS (SELECT FROM segseq_pools() WHERE values_in_memory > 0)";
+            let is_warm =
+                "SELECT EXISTS (SELECT FROM segseq_internal.pools() WHERE values_in_memory > 0)";
             segseq_tests::wait_until("the pool is filled", || db.connect().bool(is_warm));
             let mut conn = db.connect();
             assert!(conn.int(NEXT) >= mark);
-            assert_eq!(conn.int("SELECT waits FROM segseq_pools()"), 0);
+            assert_eq!(conn.int("SELECT waits FROM segseq_internal.pools()"), 0);
         }
     }
     assert!(!cluster.log().contains("ERROR"), "{}", cluster.log());

@@ -103,7 +103,7 @@ fn a_locked_row_holds_up_no_other_sequence() {
         100
     );
     other.wait_until(&format!(
-        "SELECT blocking_pid = {} FROM segseq_pools() WHERE name = 's'",
+        "SELECT blocking_pid = {} FROM segseq_internal.pools() WHERE name = 's'",
         locker.pid()
     ));
     locker.run("COMMIT");
@@ -143,7 +143,7 @@ fn a_deadlock_through_a_refill_is_detected() {
         let drawer = holding(&db, "SET LOCAL deadlock_timeout = '1h'; LOCK t");
         let pending = Pending::start(
             drawer,
-            "SELECT segseq_advance('s', start_value) FROM increment_config",
+            "SELECT segseq_internal.advance('s', start_value) FROM increment_config",
         );
         let pending = pending.waiting(&db, "Lock");
         locker.fails("LOCK t", "40P01");

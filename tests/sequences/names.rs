@@ -42,7 +42,7 @@ fn any_name_that_the_encoding_can_hold_works() {
             conn.take_notices().pop().unwrap().message_has(name);
             assert_eq!(
                 conn.int(&format!(
-                    "SELECT draws FROM segseq_pools() WHERE name = {quoted}"
+                    "SELECT draws FROM segseq_internal.pools() WHERE name = {quoted}"
                 )),
                 35
             );

@@ -111,7 +111,7 @@ fn a_change_of_the_row_costs_two_steps_at_most() {
 fn a_busy_sequence_grows_its_step_up_to_the_limit() {
     let mut conn = sequence("step => 10, max_offset => 500").connect();
     conn.draw(20_000);
-    assert_eq!(conn.int("SELECT step FROM segseq_pools()"), 500);
+    assert_eq!(conn.int("SELECT step FROM segseq_internal.pools()"), 500);
     assert_eq!(conn.int("SELECT offset_value FROM increment_config"), 10);
 }
 

@@ -111,12 +111,12 @@ fn a_grant_on_all_functions_lends_no_superuser_rights() {
         "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO {app}"
     ));
     let mut conn = db.as_user(&app).connect();
-    conn.fails("SELECT segseq_citus_order('NULL')", "42501");
+    conn.fails("SELECT segseq_internal.citus_order('NULL')", "42501");
     conn.run("CREATE TEMP TABLE pg_dist_object (classid oid, objid oid)");
     conn.fails("SELECT segseq_citus_advance('s', 1, true)", "42P01");
     conn.run(
         "CREATE TABLE mine (LIKE seg_layouts);
-         CREATE TRIGGER guard BEFORE INSERT ON mine FOR EACH ROW EXECUTE FUNCTION segseq_layout_guard()",
+         CREATE TRIGGER guard BEFORE INSERT ON mine FOR EACH ROW EXECUTE FUNCTION segseq_internal.layout_guard()",
     );
     conn.fails("INSERT INTO mine DEFAULT VALUES", "39P01");
 }

@@ -81,7 +81,11 @@ fn eviction_costs_gaps_and_nothing_else() {
         by_name.values().for_each(|values| assert_rising(values));
     }
     assert_distinct(clients.concat());
-    assert!(db.connect().int("SELECT count(*) FROM segseq_pools()") <= 16);
+    assert!(
+        db.connect()
+            .int("SELECT count(*) FROM segseq_internal.pools()")
+            <= 16
+    );
 }
 
 #[test]
@@ -91,7 +95,7 @@ fn an_evicted_sequence_keeps_its_setval_and_its_currval() {
     conn.run("SELECT seg_nextval('s'), seg_setval('s', 4)");
     draw_round_robin(&mut db.connect(), 50, 1, 2);
     assert_eq!(
-        conn.int("SELECT count(*) FROM segseq_pools() WHERE name = 's'"),
+        conn.int("SELECT count(*) FROM segseq_internal.pools() WHERE name = 's'"),
         0
     );
     assert_eq!(conn.int("SELECT seg_currval('s')"), 1);

@@ -4,7 +4,7 @@ use segseq_tests::{Conn, Db, assert_distinct};
 
 use crate::support::*;
 
-const HELD: &str = "SELECT count(*) FROM segseq_segments() WHERE next_value < end_value";
+const HELD: &str = "SELECT count(*) FROM segseq_internal.segments() WHERE next_value < end_value";
 
 /// Starts 2000 draws that stop half way, with a segment in hand, until `gate` unlocks.
 fn paused_draws(db: &Db, gate: &mut Conn, conn: Conn) -> Pending {
@@ -39,7 +39,7 @@ fn a_running_statement_shows_its_segment() {
     let db = sequence("");
     let mut gate = db.connect();
     let pending = paused_draws(&db, &mut gate, db.connect());
-    let segment = gate.text("SELECT pid, name, next_value FROM segseq_segments()");
+    let segment = gate.text("SELECT pid, name, next_value FROM segseq_internal.segments()");
     assert_eq!(segment, format!("{}|s|1001", pending.pid));
     let between = gate.draw(5);
     gate.run("SELECT pg_advisory_unlock(1)");
@@ -205,7 +205,7 @@ fn a_call_that_names_many_sequences_sizes_the_segment_of_each_by_itself() {
     let mut conn = sequence("").connect();
     conn.run("SELECT seg_create('rare')");
     let held = conn.ints(
-        "SELECT (SELECT count(*) FROM segseq_segments() WHERE name = 'rare' AND id > 0)
+        "SELECT (SELECT count(*) FROM segseq_internal.segments() WHERE name = 'rare' AND id > 0)
          FROM (SELECT n, seg_nextval(CASE WHEN n < 5000 THEN 's' ELSE 'rare' END) AS id
                FROM generate_series(1, 5000) n OFFSET 0) AS drawn
          WHERE n = 5000",

@@ -36,7 +36,7 @@ fn parallel_queries_cannot_take_the_slot_that_refills_need() {
     let mut conn = first.connect();
     let mut drawn = conn.draw(1);
     let mut queries = vec![take_free_slots(&first)];
-    conn.wait_until("SELECT NOT free_slot FROM segseq_workers()");
+    conn.wait_until("SELECT NOT free_slot FROM segseq_internal.workers()");
     drawn.extend(conn.draw(100));
 
     // The slot stays ours when the worker changes its database, and when it is terminated.
@@ -59,7 +59,7 @@ fn a_first_draw_waits_for_a_slot_to_come_free() {
     let db = sequence_on(&cluster, "");
     let mut conn = db.connect();
     let query = take_free_slots(&db);
-    conn.wait_until("SELECT NOT free_slot FROM segseq_workers()");
+    conn.wait_until("SELECT NOT free_slot FROM segseq_internal.workers()");
     let draw = Pending::start(db.connect(), NEXT).waiting(&db, "Extension");
     cancel(&mut conn, query);
     assert_eq!(draw.outcome().unwrap(), [1]);

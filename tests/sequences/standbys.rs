@@ -90,7 +90,10 @@ fn draws_go_on_when_the_standby_is_back_and_it_takes_over_safely() {
     ] {
         on_standby.fails(call, "25006");
     }
-    assert_eq!(on_standby.int("SELECT count(*) FROM segseq_pools()"), 0);
+    assert_eq!(
+        on_standby.int("SELECT count(*) FROM segseq_internal.pools()"),
+        0
+    );
     standby.promote();
     assert_rising(&[drawn, on_standby.draw(100)].concat());
 }

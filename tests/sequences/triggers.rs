@@ -133,7 +133,7 @@ fn a_trigger_of_our_functions_lends_a_user_no_rights() {
              RETURN '';
          END $$;
          CREATE TEMP VIEW deleted AS SELECT guard() AS table_name;
-         CREATE TRIGGER no_transition AFTER DELETE ON increment_config EXECUTE FUNCTION segseq_keep_used_rows();
+         CREATE TRIGGER no_transition AFTER DELETE ON increment_config EXECUTE FUNCTION segseq_internal.keep_used_rows();
          CREATE TRIGGER not_a_queue AFTER UPDATE ON increment_config
              FOR EACH ROW WHEN (guard() <> '') EXECUTE FUNCTION segseq_queue_replicated();
          DELETE FROM increment_config WHERE false",

@@ -76,7 +76,7 @@ fn a_refill_that_fails_tells_the_waiter_why_and_recovers() {
     let error = conn.try_ints(&draws(50)).unwrap_err();
     assert!(error.to_string().contains("low_mark"), "{error}");
     assert!(
-        conn.text("SELECT last_error FROM segseq_pools()")
+        conn.text("SELECT last_error FROM segseq_internal.pools()")
             .contains("low_mark")
     );
     conn.run("ALTER TABLE increment_config DROP CONSTRAINT low_mark");
@@ -88,10 +88,12 @@ fn the_next_range_is_fetched_before_it_is_needed() {
     let mut conn = sequence("step => 100, max_offset => 0").connect();
     for round in 1..=5 {
         conn.draw(if round == 1 { 60 } else { 100 });
-        conn.wait_until(&format!("SELECT refills = {round} + 1 FROM segseq_pools()"));
+        conn.wait_until(&format!(
+            "SELECT refills = {round} + 1 FROM segseq_internal.pools()"
+        ));
     }
     assert_eq!(
-        conn.text("SELECT draws, waits, values_in_memory FROM segseq_pools()"),
+        conn.text("SELECT draws, waits, values_in_memory FROM segseq_internal.pools()"),
         "460|1|140"
     );
 }

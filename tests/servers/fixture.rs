@@ -95,7 +95,7 @@ pub fn apply_fix(db: &Db, code: &str) {
 /// What the shard's memory says of one of its servers: up, down or unknown.
 pub fn health(conn: &mut Conn, server: &str) -> String {
     conn.text(&format!(
-        "SELECT h ->> 'state' FROM jsonb_array_elements(segseq_server_health('s')) h
+        "SELECT h ->> 'state' FROM jsonb_array_elements(segseq_internal.server_health('s')) h
          WHERE h ->> 'server' = '{server}'"
     ))
 }

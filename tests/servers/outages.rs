@@ -184,7 +184,7 @@ fn connections_to_a_server_are_not_leaked() {
     let mut conn = shard(Cluster::shared(), &[&central], SMALL).connect();
     for _ in 0..10 {
         draw(&mut conn, 30);
-        conn.run("SELECT segseq_probe('s')");
+        conn.run("SELECT segseq_internal.probe('s')");
         conn.run("BEGIN; UPDATE increment_config SET cache = cache + 1");
         draw(&mut conn, 30);
         conn.run("ROLLBACK");

@@ -130,7 +130,7 @@ fn passwords_reach_no_log_view_or_error() {
     let mut seen = site.refusal();
     let mut look = || {
         let views = "SELECT * FROM seg_check(); TABLE seg_sequences; TABLE increment_config;
-                     SELECT * FROM segseq_probe('s'); SELECT seg_ddl()";
+                     SELECT * FROM segseq_internal.probe('s'); SELECT seg_ddl()";
         seen += &site.shard.connect().texts(views).concat();
     };
     look();

@@ -170,7 +170,7 @@ fn evict_pools(campaign: &mut Campaign) -> bool {
         conn.run(&format!("SELECT seg_nextval('filler_{filler}')"));
     }
     assert!(
-        conn.int("SELECT count(*) FROM segseq_pools()") <= POOLS,
+        conn.int("SELECT count(*) FROM segseq_internal.pools()") <= POOLS,
         "no pool was evicted"
     );
     true

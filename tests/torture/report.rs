@@ -74,7 +74,7 @@ pub fn failure(campaign: &Campaign, seed: u64) {
             "-c",
             "TABLE pg_prepared_xacts",
             "-c",
-            "SELECT * FROM segseq_pools()",
+            "SELECT * FROM segseq_internal.pools()",
         ]);
         let state = psql.try_run().unwrap_or_else(|error| error);
         write(&format!("server-{number}.state"), vec![state]);

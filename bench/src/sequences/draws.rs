@@ -134,7 +134,7 @@ pub fn on_a_cold_server(bench: &Bench, line: &str) {
 fn report_waits(bench: &Bench, line: &str, db: &Db) {
     let share = db
         .connect()
-        .float("SELECT 1e6 * waits / draws FROM segseq_pools() WHERE name = 'msg_'");
+        .float("SELECT 1e6 * waits / draws FROM segseq_internal.pools() WHERE name = 'msg_'");
     let line = format!("{line}: draws that waited for a refill");
     bench.report(&line, share, "in a million", Target::None);
 }

@@ -15,7 +15,7 @@ pub fn shared(bench: &Bench, line: &str) {
     let cluster = bench.cluster().start();
     let mut conn = database(&cluster).connect();
     conn.run(&format!("SELECT {OURS}"));
-    let size = conn.float("SELECT segseq_shared_memory_size()");
+    let size = conn.float("SELECT segseq_internal.shared_memory_size()");
     bench.report(line, size / MB, "MB", AtMost(16.0));
 }
 

@@ -54,7 +54,7 @@ SELECT seg_queue_push('jobs', '4');
 RESET ROLE;
 SELECT seg_queue_create('admins');
 SET ROLE app;
-SELECT segseq_queue_configure('seg_queue.secret', (segseq_store('queue', 'admins')).settings::jsonb, NULL, NULL, NULL);
+SELECT segseq_internal.queue_configure('seg_queue.secret', (segseq_internal.store_of('queue', 'admins')).settings::jsonb, NULL, NULL, NULL);
 SELECT seg_queue_push('secret', '1');
 
 -- Nothing here runs with its definer's rights.

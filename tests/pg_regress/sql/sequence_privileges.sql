@@ -14,9 +14,9 @@ SELECT seg_currval('s');
 SELECT seg_reserve('s', 1);
 SELECT seg_shard_of('s', 1);
 SELECT seg_prewarm();
-SELECT FROM segseq_pools();
-SELECT FROM segseq_segments();
-SELECT FROM segseq_workers();
+SELECT FROM segseq_internal.pools();
+SELECT FROM segseq_internal.segments();
+SELECT FROM segseq_internal.workers();
 SELECT FROM increment_config;
 -- Nor does it learn which names exist.
 SELECT seg_nextval('invoic');
@@ -38,8 +38,8 @@ SELECT seg_drop('s');
 \echo :SQLSTATE
 \set VERBOSITY sqlstate
 SELECT seg_setval('s', 0, force => true);
-SELECT segseq_advance('s', 1000000);
-SELECT segseq_restripe('s', 2, 1000000, NULL);
+SELECT segseq_internal.advance('s', 1000000);
+SELECT segseq_internal.restripe('s', 2, 1000000, NULL);
 \set VERBOSITY default
 
 -- usage_role narrows who may draw.

@@ -1,1 +1,0 @@
-\echo Use "CREATE EXTENSION segseq" to load this file. \quit

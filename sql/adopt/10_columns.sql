@@ -1,0 +1,124 @@
+-- seg_columns: every column that draws, found through the dependencies on our functions.
+
+-- The settings fix how PostgreSQL prints an expression. Relation 0 keeps it from locking the table.
+CREATE FUNCTION segseq_internal.deparse(expression pg_node_tree) RETURNS text
+LANGUAGE sql STABLE STRICT
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET quote_all_identifiers = off
+AS $$ SELECT pg_get_expr(expression, 0) $$;
+COMMENT ON FUNCTION segseq_internal.deparse IS 'segseq internal: a default as text, with every name qualified';
+
+CREATE FUNCTION segseq_internal.calls_in(expression text)
+RETURNS TABLE (name text, shard bigint, call text, is_whole boolean)
+LANGUAGE plpgsql STABLE STRICT ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    literal    constant text := $re$'(?:[^']|'')*'$re$;
+    identifier constant text := $re$"(?:[^"]|"")*"$re$;
+    name_arg   constant text := format($re$(?:%1$s::text|\(%1$s::[a-z ]+(?:\(\d+\))?\)::text)$re$, literal);
+    shard_arg  constant text := $re$\(*'?-?\d{1,18}'?(?:\)?::[a-z]+)+$re$;
+    -- Literals and identifiers are matched too, so that what stands inside them is passed over.
+    tokens     constant text := format(
+        $re$%1$s|%2$s|(?:%2$s|\w+)\.seg_nextval\((?:shard => %4$s, name => %3$s\)|(?:name => )?%3$s(?:, (?:shard => )?%4$s\)|[,)]))?$re$,
+        literal, identifier, name_arg, shard_arg);
+    token     text;
+    arguments text;
+    quoted    text;
+BEGIN
+    FOR token IN SELECT m[1] FROM regexp_matches(expression, tokens, 'g') m LOOP
+        CONTINUE WHEN right(token, 1) IN ('''', '"');
+        arguments := substr(token, strpos(token, '.seg_nextval(') + 13);
+        quoted := substring(regexp_replace(arguments, '^shard => [^,]*', '') FROM literal);
+        name := replace(substr(left(quoted, -1), 2), '''''', '''');
+        shard := substring(replace(arguments, quoted || '::', '') FROM $re$(?:, |=> )\(*'?(-?\d+)$re$);
+        call := CASE WHEN right(token, 1) = ')' THEN token END;
+        is_whole := coalesce(
+            replace(expression, call, '') ~ $re$^(?:[()]|::(?:smallint|integer|bigint|numeric(?:\([\d,]+\))?))*\Z$re$,
+            false);
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.calls_in IS
+    'segseq internal: the seg_nextval calls in a printed default; an argument that is no constant gives NULL';
+
+CREATE FUNCTION segseq_internal.trigger_arguments(tgargs bytea) RETURNS text[]
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    arguments text[] := '{}';
+    stop      integer;
+BEGIN
+    LOOP
+        stop := position(decode('00', 'hex') IN tgargs);
+        EXIT WHEN stop = 0;
+        arguments := arguments || nullif(convert_from(substr(tgargs, 1, stop - 1), getdatabaseencoding()), '');
+        tgargs := substr(tgargs, stop + 1);
+    END LOOP;
+    RETURN arguments;
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.trigger_arguments IS 'segseq internal: the arguments of a trigger, with NULL for an empty one';
+
+CREATE FUNCTION segseq_internal.dependents(function_name name) RETURNS TABLE (classid oid, objid oid)
+LANGUAGE sql STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT d.classid, d.objid
+    FROM pg_extension e
+    JOIN pg_proc p ON p.pronamespace = e.extnamespace AND p.proname = function_name
+    JOIN pg_depend d ON d.refclassid = 'pg_proc'::regclass AND d.refobjid = p.oid
+    WHERE e.extname = 'segseq'
+$$;
+COMMENT ON FUNCTION segseq_internal.dependents IS 'segseq internal: the objects that use one of our functions';
+
+CREATE VIEW segseq_internal.defaults AS
+WITH users AS MATERIALIZED (SELECT * FROM segseq_internal.dependents('seg_nextval')),
+defaults AS MATERIALIZED (
+    SELECT d.adrelid AS relid, d.adnum AS attnum, NULL::oid AS domain, segseq_internal.deparse(d.adbin) AS expression
+    FROM users u
+    JOIN pg_catalog.pg_attrdef d ON u.classid = d.tableoid AND u.objid = d.oid
+    UNION ALL
+    SELECT a.attrelid, a.attnum, t.oid, segseq_internal.deparse(t.typdefaultbin)
+    FROM users u
+    JOIN pg_catalog.pg_type t ON u.classid = t.tableoid AND u.objid = t.oid
+    JOIN pg_catalog.pg_depend d ON d.refclassid = t.tableoid AND d.refobjid = t.oid
+    JOIN pg_catalog.pg_class c ON d.classid = c.tableoid AND d.objid = c.oid AND c.relkind IN ('r', 'p', 'f')
+    JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum = d.objsubid
+    WHERE NOT a.atthasdef
+)
+SELECT c.name, d.relid::regclass AS relation, a.attname::text COLLATE "default" AS column_name, c.shard,
+       d.domain::regtype AS domain, d.expression, c.call, c.is_whole
+FROM defaults d
+JOIN pg_catalog.pg_attribute a ON a.attrelid = d.relid AND a.attnum = d.attnum
+CROSS JOIN LATERAL segseq_internal.calls_in(d.expression) c;
+COMMENT ON VIEW segseq_internal.defaults IS 'segseq internal: each seg_nextval call in the default of a column or of its domain';
+
+CREATE VIEW segseq_internal.triggers AS
+SELECT a[1] AS name, t.tgrelid::regclass AS relation, a[2] AS column_name,
+       CASE WHEN a[3] ~ '^[0-9]{1,18}$' THEN a[3]::bigint END AS shard, a[4] AS shard_from,
+       coalesce(a[5] = 'auto_increment', false) AS auto_increment,
+       t.tgname AS trigger_name, t.tgenabled AS enabled, t.tgparentid <> 0 AS is_inherited
+FROM pg_catalog.pg_trigger t
+JOIN pg_catalog.pg_proc p ON p.oid = t.tgfoid AND p.proname = 'segseq_assign_id'
+JOIN pg_catalog.pg_extension e ON e.extnamespace = p.pronamespace AND e.extname = 'segseq'
+CROSS JOIN LATERAL segseq_internal.trigger_arguments(t.tgargs) a;
+COMMENT ON VIEW segseq_internal.triggers IS 'segseq internal: the row triggers that seg_attach made';
+
+CREATE VIEW seg_columns AS
+SELECT name, relation, column_name,
+       coalesce(d.shard, t.shard) AS shard,
+       CASE WHEN d.is_whole IS NULL THEN 'trigger'
+            WHEN NOT d.is_whole THEN 'expression'
+            WHEN d.domain IS NOT NULL THEN 'domain'
+            ELSE 'default' END AS source,
+       coalesce(t.auto_increment, false) AS auto_increment,
+       t.shard_from
+FROM (SELECT DISTINCT name, relation, column_name, shard, domain, is_whole FROM segseq_internal.defaults) d
+FULL JOIN segseq_internal.triggers t USING (name, relation, column_name);
+COMMENT ON VIEW seg_columns IS 'segseq: every column that draws from a sequence, attached or written by hand';
+COMMENT ON COLUMN seg_columns.name IS 'the sequence; NULL if the default computes its name';
+COMMENT ON COLUMN seg_columns.relation IS 'the table';
+COMMENT ON COLUMN seg_columns.column_name IS 'the column that receives the values';
+COMMENT ON COLUMN seg_columns.shard IS 'the shard that it draws for; NULL if it names none, or computes it';
+COMMENT ON COLUMN seg_columns.source IS 'default, domain, trigger, or expression if the default computes on the value';
+COMMENT ON COLUMN seg_columns.auto_increment IS 'whether it behaves like AUTO_INCREMENT';
+COMMENT ON COLUMN seg_columns.shard_from IS 'the column that gives each row its shard';
+
+-- They show nothing that the system catalogs do not show to everyone.
+GRANT SELECT ON segseq_internal.defaults, segseq_internal.triggers TO PUBLIC;

@@ -1,0 +1,64 @@
+-- seg_check: IDs that a table holds, and that its sequence has still to hand out.
+
+-- Other nodes' IDs may rightly be ahead of ours: on their own stripes, or by the error of their clocks.
+CREATE FUNCTION segseq_internal.drawable_sql(config increment_config, column_name text, next_value bigint) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('%I BETWEEN %s AND %s', column_name,
+            CASE WHEN config.layout IS NULL THEN next_value ELSE greatest(next_value, segseq_internal.value_at(config, clock_timestamp() + '1 min')) END,
+            segseq_internal.last_value(config))
+        || CASE WHEN config.node_total = 1 OR config.layout IS NOT NULL OR config.servers IS NOT NULL THEN '' ELSE
+            format(' AND %I::bigint / %s %% %s = %L::integer', column_name, CASE WHEN config.routable THEN config.table_total ELSE 1 END,
+                config.node_total, segseq_internal.stripe_node(config) % config.node_total) END
+$$;
+COMMENT ON FUNCTION segseq_internal.drawable_sql IS 'segseq internal: the condition for an ID that this database may still draw';
+
+CREATE FUNCTION segseq_internal.check_ids() RETURNS SETOF segseq_internal.finding
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET lock_timeout = '200ms' AS $$
+DECLARE
+    -- Some 80 MB. Monitoring calls this often, so it reads no more without an index.
+    most_pages constant integer := 10000;
+    stored   record;
+    highest  numeric;
+    reason   text;
+    sync_sql text;
+BEGIN
+    FOR stored IN
+        SELECT t.*, c AS config, s.next_value, r.relpages > most_pages AND NOT EXISTS (
+            SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
+            WHERE i.indrelid = t.relation AND a.attname = t.column_name AND i.indisvalid AND i.indpred IS NULL) AS is_slow
+        FROM segseq_internal.id_columns() t
+        JOIN @extschema@.increment_config c ON c.table_name = t.name AND c.flag = 0
+        JOIN @extschema@.seg_sequences s ON s.name = t.name
+        JOIN pg_class r ON r.oid = t.relation
+        -- Such tables receive IDs from other databases, whose ranges may lie above ours.
+        WHERE c.servers IS NULL OR r.relkind <> 'f' AND NOT EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = r.oid)
+        ORDER BY t.name, t.relation
+    LOOP
+        highest := NULL;
+        reason := CASE WHEN stored.is_slow THEN 'it is large, and no index starts with that column' END;
+        IF reason IS NULL THEN
+            BEGIN
+                highest := segseq_internal.highest(stored.relation, stored.column_name,
+                    segseq_internal.drawable_sql(stored.config, stored.column_name, stored.next_value));
+            EXCEPTION WHEN OTHERS THEN
+                reason := SQLERRM;
+            END;
+        END IF;
+        CONTINUE WHEN highest IS NULL AND reason IS NULL;
+        sync_sql := format('SELECT * FROM %s;', segseq_internal.call_sql('seg_sync', quote_literal(stored.name)));
+        IF reason IS NOT NULL THEN
+            RETURN NEXT ('notice', 'ids_not_checked', stored.name,
+                format('The IDs in %s.%I were not checked: %s.', stored.relation, stored.column_name, reason), sync_sql)::segseq_internal.finding;
+        -- Asked again, because the row may have been drawn and inserted since the first answer.
+        ELSIF highest >= coalesce(
+            (SELECT p.next_value FROM segseq_internal.pools() p WHERE p.name = stored.name),
+            (SELECT c.start_value FROM @extschema@.increment_config c WHERE c.table_name = stored.name))
+        THEN
+            RETURN NEXT ('error', 'ids_ahead', stored.name,
+                format('%s.%I holds IDs up to %s, which the sequence has still to hand out.', stored.relation, stored.column_name, highest),
+                sync_sql)::segseq_internal.finding;
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.check_ids IS 'segseq internal: finds rows at or above the next value';

@@ -1,0 +1,142 @@
+-- Reading queues.
+
+CREATE FUNCTION segseq_internal.queue_state(lane "char", leased boolean, timeout timestamptz, at timestamptz)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE
+    WHEN lane = 'f' THEN 'finished'
+    WHEN timeout <= at THEN CASE lane WHEN 'l' THEN 'dead' ELSE 'ready' END
+    WHEN leased THEN 'leased'
+    ELSE 'delayed'
+END;
+
+COMMENT ON FUNCTION segseq_internal.queue_state IS 'segseq: the state of an entry at an instant';
+
+CREATE FUNCTION segseq_internal.queue_retention(settings text)
+RETURNS interval LANGUAGE sql STABLE PARALLEL SAFE
+RETURN make_interval(
+    hours => ((settings::jsonb ->> 'retain_us')::bigint / 3600000000)::integer,
+    secs => (settings::jsonb ->> 'retain_us')::bigint % 3600000000 / 1e6);
+
+COMMENT ON FUNCTION segseq_internal.queue_retention IS 'segseq: how long a queue keeps finished entries; 0 if it does not';
+
+CREATE FUNCTION segseq_internal.queue_require_state(state text)
+RETURNS void LANGUAGE sql STRICT
+RETURN segseq_internal.store_require('state', state, state IN ('ready', 'delayed', 'leased', 'dead', 'finished'),
+    'ready, delayed, leased, dead or finished');
+
+COMMENT ON FUNCTION segseq_internal.queue_require_state IS 'segseq: refuses a word that is not the state of an entry';
+
+CREATE FUNCTION segseq_internal.queue_readable(queue text)
+RETURNS segseq_internal.stores LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    store segseq_internal.stores := segseq_internal.store_of('queue', queue);
+BEGIN
+    IF NOT has_table_privilege(store.relation, 'SELECT') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('permission denied for queue "%s"', queue),
+            HINT = format('GRANT SELECT ON %s TO %I;', store.relation, current_user);
+    END IF;
+    RETURN store;
+END $$;
+
+COMMENT ON FUNCTION segseq_internal.queue_readable IS 'segseq: finds a queue that the caller may read';
+
+CREATE FUNCTION seg_queue_tail(queue text, after bigint DEFAULT -1, count integer DEFAULT 100)
+RETURNS TABLE (seq bigint, payload jsonb, pushed_at timestamptz)
+LANGUAGE plpgsql ROWS 100 SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    store segseq_internal.stores := segseq_internal.queue_readable(queue);
+    settings jsonb := store.settings;
+    retention interval := segseq_internal.queue_retention(store.settings);
+    kept text := format('SELECT * FROM %s WHERE seq > $1 AND (lane <> ''f'' OR timeout > $2)', store.relation);
+    horizon timestamptz := clock_timestamp() - retention;
+    newest bigint;
+    resume bigint;
+BEGIN
+    PERFORM segseq_internal.store_require('after', after, after >= -1, 'at least -1'),
+            segseq_internal.store_require('count', count, count >= 1, 'at least 1');
+    IF NOT (settings -> 'gapless')::boolean OR retention = '0' THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot tail queue "%s"', queue),
+            DETAIL = CASE WHEN (settings -> 'gapless')::boolean
+                THEN 'It does not retain finished entries, so a reader would miss them.'
+                ELSE 'It is not gapless, so its entries do not commit in the order of seq.' END;
+    END IF;
+
+    -- Read first: an entry up to this one that the next query does not find is gone for good.
+    EXECUTE format('SELECT coalesce((SELECT last_value FROM seg_queue.%I), (SELECT max(seq) FROM %s), -1)',
+        settings ->> 'numbers', store.relation) INTO newest;
+    IF newest <= after THEN
+        RETURN;
+    END IF;
+
+    -- Stop before a hole; the next call reports it.
+    RETURN QUERY EXECUTE format($sql$
+        SELECT seq, payload, pushed_at
+        FROM (SELECT *, row_number() OVER (ORDER BY seq) AS place FROM (%s AND seq <= $3) kept) numbered
+        WHERE seq = $1 + place ORDER BY seq
+        $sql$, kept) USING after, horizon, after + least(count, newest - after);
+    IF NOT FOUND THEN
+        EXECUTE format('SELECT min(seq) - 1 FROM (%s) kept', kept) INTO resume USING after, horizon;
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('queue "%s" no longer has entry %s', queue, after + 1),
+            DETAIL = 'The entry is past retention, or was purged.',
+            HINT = format('To skip what is lost, pass after => %s.', coalesce(resume, newest));
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION seg_queue_tail IS 'reads a gapless, retaining queue as a log; fails rather than skip an entry';
+
+CREATE FUNCTION seg_queue_entries(queue text, only_state text DEFAULT NULL, after bigint DEFAULT -1, count integer DEFAULT NULL)
+RETURNS TABLE (seq bigint, state text, payload jsonb, attempts integer, worker text, pushed_at timestamptz, timeout timestamptz)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM segseq_internal.queue_require_state(only_state), segseq_internal.store_require('after', after);
+    PERFORM segseq_internal.store_require('count', count, count >= 1, 'at least 1') WHERE count IS NOT NULL;
+    RETURN QUERY EXECUTE format($sql$
+        SELECT seq, state, payload, attempts, worker, pushed_at, nullif(timeout, '-infinity')
+        FROM (SELECT *, %s(lane, leased, timeout, $1) AS state FROM %s) entries
+        WHERE seq > $3 AND ($2 IS NULL OR state = $2) AND ($2 IS DISTINCT FROM 'dead' OR lane = 'l')
+        ORDER BY seq LIMIT $4
+        $sql$, 'segseq_internal.queue_state', (segseq_internal.queue_readable(queue)).relation)
+    USING clock_timestamp(), only_state, after, count;
+END $$;
+
+COMMENT ON FUNCTION seg_queue_entries IS 'lists the entries of a queue, or those that are ready, delayed, leased, dead or finished';
+
+CREATE FUNCTION segseq_internal.queue_counts(
+    relation regclass, OUT ready bigint, OUT leased bigint, OUT dead bigint, OUT delayed bigint, OUT finished bigint,
+    OUT oldest_age interval, OUT oldest_ready_age interval)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_table_privilege(relation, 'SELECT') THEN
+        EXECUTE format($sql$
+            SELECT count(*) FILTER (WHERE state = 'ready'), count(*) FILTER (WHERE state = 'leased'),
+                   count(*) FILTER (WHERE state = 'dead'), count(*) FILTER (WHERE state = 'delayed'),
+                   count(*) FILTER (WHERE state = 'finished'),
+                   clock_timestamp() - min(pushed_at) FILTER (WHERE state NOT IN ('dead', 'finished')),
+                   clock_timestamp() - min(pushed_at) FILTER (WHERE state = 'ready')
+            FROM (SELECT pushed_at, %s(lane, leased, timeout, $1) AS state FROM %s) entries
+            $sql$, 'segseq_internal.queue_state', relation)
+        INTO ready, leased, dead, delayed, finished, oldest_age, oldest_ready_age USING clock_timestamp();
+    END IF;
+EXCEPTION WHEN undefined_table THEN
+    -- The queue was dropped after the view had listed it.
+    RETURN;
+END $$;
+
+COMMENT ON FUNCTION segseq_internal.queue_counts IS 'segseq: counts the entries of a queue; nulls if the caller may not read it';
+
+CREATE VIEW seg_queues AS
+SELECT s.name::text AS queue, c.ready, c.leased, c.dead, c.delayed, c.finished, c.oldest_age, c.oldest_ready_age,
+       nullif((s.settings::jsonb -> 'max_attempts')::integer, 0) AS max_attempts,
+       nullif(justify_hours(segseq_internal.queue_retention(s.settings)), '0') AS retain,
+       (s.settings::jsonb -> 'gapless')::boolean AS gapless,
+       (s.settings::jsonb -> 'notify')::boolean AS notify,
+       s.owner, s.relation
+FROM segseq_internal.stores s, segseq_internal.queue_counts(s.relation) c
+WHERE s.kind = 'queue';
+
+COMMENT ON VIEW seg_queues IS 'the queues with their settings, and the counts of those that the caller may read';
+COMMENT ON COLUMN seg_queues.oldest_age IS 'since the push of the oldest entry that is ready, leased or delayed';
+COMMENT ON COLUMN seg_queues.oldest_ready_age IS 'since the push of the oldest entry that is ready';

@@ -1,0 +1,26 @@
+-- Between a database and its ticket servers.
+
+CREATE FUNCTION segseq_ticket(name text, ask text) RETURNS text LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION segseq_ticket IS 'segseq internal: grants a range to another database; the request and the answer are JSON';
+
+CREATE FUNCTION segseq_internal.probe(name text)
+RETURNS TABLE (
+    server text, node integer, nodes integer, width integer, table_total integer, mark bigint, max_value bigint,
+    error text, error_code text)
+LANGUAGE c ROWS 2 AS 'MODULE_PATHNAME', 'segseq_probe';
+COMMENT ON FUNCTION segseq_internal.probe IS 'segseq internal: asks each server of a sequence for its settings now';
+
+CREATE FUNCTION segseq_internal.servers_seen(name text) RETURNS TABLE (server text, asked_at timestamptz, error text)
+LANGUAGE c ROWS 2 AS 'MODULE_PATHNAME', 'segseq_servers_seen';
+COMMENT ON FUNCTION segseq_internal.servers_seen IS 'segseq internal: how each server of a sequence fared when it was last asked';
+
+CREATE FUNCTION segseq_internal.server_health(name text) RETURNS jsonb
+LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT jsonb_agg(jsonb_build_object(
+        'server', server,
+        'state', CASE WHEN asked_at IS NULL THEN 'unknown' WHEN error IS NULL THEN 'up' ELSE 'down' END,
+        'asked_at', asked_at,
+        'error', error))
+    FROM segseq_internal.servers_seen($1)
+$$;
+COMMENT ON FUNCTION segseq_internal.server_health IS 'segseq internal: segseq_internal.servers_seen as JSON; NULL for a sequence without servers';

@@ -1,0 +1,44 @@
+\echo Use "ALTER EXTENSION segseq UPDATE" to load this file. \quit
+
+-- An event trigger cannot be replaced, so the definitions create these again.
+DROP EVENT TRIGGER segseq_guard_assign_id;
+DROP EVENT TRIGGER segseq_keep_triggers_firing;
+DROP EVENT TRIGGER segseq_queue_keep_trigger;
+DROP EVENT TRIGGER segseq_citus_obey;
+DROP EVENT TRIGGER segseq_citus_guard_copies;
+DROP EVENT TRIGGER segseq_citus_lead_rights;
+
+-- It would refuse a new built-in layout.
+DROP TRIGGER segseq_guard ON seg_layouts;
+
+CREATE SCHEMA segseq_internal;
+
+-- include: definitions.sql
+
+-- Their successors are in segseq_internal.
+DROP VIEW segseq_defaults, segseq_triggers;
+DROP FUNCTION
+    segseq_check_row, segseq_keep_used_rows, segseq_keep_triggers_firing, segseq_require, segseq_nextval_support,
+    segseq_advance, segseq_restripe, segseq_probe, segseq_servers_seen, segseq_server_health, segseq_pools,
+    segseq_segments, segseq_workers, segseq_node_id, segseq_shared_memory_size, segseq_schema, segseq_deparse,
+    segseq_calls_in, segseq_trigger_arguments, segseq_dependents, segseq_require_privilege, segseq_rows, segseq_row,
+    segseq_update_sql, segseq_call_sql, segseq_comment_sql, segseq_layout_bits, segseq_carries_shard,
+    segseq_last_value, segseq_value_at, segseq_stripe_node, segseq_require_read_committed, segseq_with_headroom,
+    segseq_move_above, segseq_list, segseq_column_limit, segseq_highest, segseq_default_of, segseq_is_partition_key,
+    segseq_is_modulo_key, segseq_native_sequences, segseq_inserters, segseq_lock, segseq_namesakes, segseq_family,
+    segseq_schemas_of, segseq_schema_named, segseq_require_unambiguous, segseq_whole_family, segseq_id_columns,
+    segseq_plan, segseq_relations_of, segseq_refuse, segseq_check_arguments, segseq_check_column, segseq_check_plan,
+    segseq_check_collisions, segseq_native_highest, segseq_retire, segseq_warn_of_untraced, segseq_let_draw,
+    segseq_attach_table, segseq_guard_assign_id, segseq_create_native, segseq_detached_columns, segseq_import_query,
+    segseq_time_left, segseq_type_pinned_by, segseq_widen_sql, segseq_check_limits, segseq_drawable_sql,
+    segseq_check_ids, segseq_attach_sql, segseq_check_columns, segseq_check_triggers, segseq_check_roles,
+    segseq_check_refills, segseq_check_replication, segseq_citus_group, segseq_citus_order, segseq_citus_obey,
+    segseq_citus_ask, segseq_citus_answers, segseq_citus_stripes, segseq_refuse_distributing, segseq_citus_row_sql,
+    segseq_citus_copy, segseq_citus_lead, segseq_citus_rights, segseq_citus_rights_sql, segseq_citus_lead_rights,
+    segseq_citus_guard_copies, segseq_check_node_id, segseq_check_ticket_servers, segseq_check_citus,
+    segseq_check_servers, segseq_layout_time, segseq_layout_define, segseq_layout_guard, segseq_layout_changed,
+    segseq_check_layouts, segseq_store_require, segseq_store, segseq_store_is_new, segseq_store_stem,
+    segseq_gapless_table, segseq_queue_keep_trigger, segseq_queue_configure, segseq_queue_rights,
+    segseq_queue_state, segseq_queue_retention, segseq_queue_check_state, segseq_queue_readable, segseq_queue_counts;
+DROP VIEW segseq_stores;
+DROP TYPE segseq_target, segseq_finding;
