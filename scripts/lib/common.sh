@@ -50,7 +50,7 @@ use_unpacked
 # Where this checkout's private installations are.
 stage_root() { echo "$CACHE/stage/$(sha256sum <<<"$ROOT" | cut -c1-12)"; }
 
-# Runs a compiler, one at a time among all who name the same SEGSEQ_BUILD_LOCK.
+# Runs a compiler or a benchmark, one at a time among all who name the same SEGSEQ_BUILD_LOCK.
 compile() {
     if [[ -n ${SEGSEQ_BUILD_LOCK:-} ]]; then
         flock "$SEGSEQ_BUILD_LOCK" "$@"
