@@ -19,24 +19,6 @@ END $$;
 COMMENT ON FUNCTION segseq_queue_replicated IS
     'segseq: moves a queue''s sequence past replicated entries; its argument holds the settings';
 
--- ENABLE TRIGGER ALL, as after a restore with --disable-triggers, turns REPLICA into ORIGIN.
-CREATE FUNCTION segseq_internal.queue_keep_trigger()
-RETURNS event_trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    relation regclass;
-BEGIN
-    FOR relation IN
-        SELECT t.tgrelid
-        FROM pg_event_trigger_ddl_commands() altered
-        JOIN pg_trigger t ON t.tgrelid = altered.objid AND t.tgname = 'segseq' AND t.tgenabled = 'O'
-        WHERE altered.schema_name = 'seg_queue' AND t.tgtype & 1 = 1  -- FOR EACH ROW, unlike a counter's
-    LOOP
-        EXECUTE format('ALTER TABLE %s ENABLE REPLICA TRIGGER segseq', relation);
-    END LOOP;
-END $$;
-
-COMMENT ON FUNCTION segseq_internal.queue_keep_trigger IS 'segseq: has a queue''s trigger go on firing for replicated entries alone';
-
 -- A null leaves its setting as it is. src/queue/entries.rs reads them.
 CREATE FUNCTION segseq_internal.queue_configure(relation regclass, settings jsonb, max_attempts integer, retain interval, notify boolean)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -194,8 +176,3 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION seg_queue_revoke IS 'takes back what seg_queue_grant gave';
-
-CREATE EVENT TRIGGER segseq_queue_keep_trigger ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
-EXECUTE FUNCTION segseq_internal.queue_keep_trigger();
-ALTER EVENT TRIGGER segseq_queue_keep_trigger ENABLE ALWAYS;
-COMMENT ON EVENT TRIGGER segseq_queue_keep_trigger IS 'segseq: has a queue''s trigger go on firing for replicated entries alone';

@@ -54,33 +54,3 @@ COMMENT ON TRIGGER segseq_guard_rename ON increment_config IS 'segseq: keeps the
 CREATE TRIGGER segseq_guard_truncate BEFORE TRUNCATE ON increment_config
 FOR EACH STATEMENT EXECUTE FUNCTION segseq_internal.keep_used_rows();
 COMMENT ON TRIGGER segseq_guard_truncate ON increment_config IS 'segseq: keeps the rows that columns draw from';
-
--- ENABLE TRIGGER ALL turns ALWAYS into ORIGIN, after which replicated rows would go unchecked.
--- And a restore with --disable-triggers must still merge its rows, so inserts stay checked.
--- A trigger that somebody has replaced with their own must not come to run as the worker.
-CREATE FUNCTION segseq_internal.keep_triggers_firing() RETURNS event_trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    stopped record;
-BEGIN
-    FOR stopped IN
-        SELECT t.tgrelid::regclass AS relation, t.tgname
-        FROM pg_trigger t
-        WHERE t.tgrelid IN (to_regclass('@extschema@.increment_config'), to_regclass('@extschema@.seg_layouts'))
-          AND t.tgname IN ('segseq_check_insert', 'segseq_check_change', 'segseq_define')
-          AND (t.tgenabled = 'O' OR t.tgenabled = 'D' AND t.tgname <> 'segseq_check_change')
-          AND t.tgqual IS NULL
-          AND EXISTS (
-              SELECT FROM pg_depend d JOIN pg_extension e ON d.refclassid = e.tableoid AND d.refobjid = e.oid
-              WHERE d.classid = 'pg_proc'::regclass AND d.objid = t.tgfoid AND d.deptype = 'e' AND e.extname = 'segseq')
-    LOOP
-        EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', stopped.relation, stopped.tgname);
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.keep_triggers_firing IS 'segseq internal: has the checking triggers go on firing for replicated and restored rows';
-
-CREATE EVENT TRIGGER segseq_keep_triggers_firing ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
-EXECUTE FUNCTION segseq_internal.keep_triggers_firing();
-ALTER EVENT TRIGGER segseq_keep_triggers_firing ENABLE ALWAYS;
-COMMENT ON EVENT TRIGGER segseq_keep_triggers_firing IS 'segseq: has the checking triggers go on firing for replicated and restored rows';
