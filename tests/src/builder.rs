@@ -40,9 +40,13 @@ impl Builder {
         self
     }
 
-    /// Adds to the server's environment.
+    /// Adds to the server's environment. Libraries in `LD_PRELOAD` add up.
     pub fn env(mut self, name: &str, value: impl ToString) -> Builder {
-        self.env.push((name.to_owned(), value.to_string()));
+        let value = value.to_string();
+        match self.env.iter_mut().find(|(known, _)| known == name) {
+            Some((_, libraries)) if name == "LD_PRELOAD" => *libraries += &format!(":{value}"),
+            _ => self.env.push((name.to_owned(), value)),
+        }
         self
     }
 
