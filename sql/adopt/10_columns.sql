@@ -100,6 +100,19 @@ JOIN pg_catalog.pg_extension e ON e.extnamespace = p.pronamespace AND e.extname 
 CROSS JOIN LATERAL segseq_internal.trigger_arguments(t.tgargs) a;
 COMMENT ON VIEW segseq_internal.triggers IS 'segseq internal: the row triggers that seg_attach made';
 
+CREATE VIEW segseq_internal.holds AS
+SELECT a[1] AS name, t.tgrelid::regclass AS relation, a[2] AS column_name, a[3] AS shard_from,
+       CASE WHEN a[4] ~ '^[0-9]{1,9}$' THEN a[4]::integer END AS total,
+       CASE WHEN a[5] ~ '^[0-9]{1,9}$' AND a[6] ~ '^[0-9]{1,9}$'
+           THEN int4range(a[5]::integer, greatest(a[5]::integer, a[6]::integer)) END AS holds,
+       a[7] IS NOT NULL AS is_member, t.tgtype & 4 <> 0 AS on_insert,
+       t.tgname AS trigger_name, t.tgenabled AS enabled, t.tgparentid <> 0 AS is_inherited
+FROM pg_catalog.pg_trigger t
+JOIN pg_catalog.pg_proc p ON p.oid = t.tgfoid AND p.proname = 'segseq_hold_shards'
+JOIN pg_catalog.pg_extension e ON e.extnamespace = p.pronamespace AND e.extname = 'segseq'
+CROSS JOIN LATERAL segseq_internal.trigger_arguments(t.tgargs) a;
+COMMENT ON VIEW segseq_internal.holds IS 'segseq internal: the row triggers that keep the rows of other shards out of a table';
+
 CREATE VIEW seg_columns AS
 SELECT name, relation, column_name,
        coalesce(d.shard, t.shard) AS shard,
@@ -108,9 +121,11 @@ SELECT name, relation, column_name,
             WHEN d.domain IS NOT NULL THEN 'domain'
             ELSE 'default' END AS source,
        coalesce(t.auto_increment, false) AS auto_increment,
-       t.shard_from
+       t.shard_from,
+       h.holds
 FROM (SELECT DISTINCT name, relation, column_name, shard, domain, is_whole FROM segseq_internal.defaults) d
-FULL JOIN segseq_internal.triggers t USING (name, relation, column_name);
+FULL JOIN segseq_internal.triggers t USING (name, relation, column_name)
+LEFT JOIN (SELECT * FROM segseq_internal.holds WHERE on_insert) h USING (name, relation, column_name);
 COMMENT ON VIEW seg_columns IS 'segseq: every column that draws from a sequence, attached or written by hand';
 COMMENT ON COLUMN seg_columns.name IS 'the sequence; NULL if the default computes its name';
 COMMENT ON COLUMN seg_columns.relation IS 'the table';
@@ -119,6 +134,7 @@ COMMENT ON COLUMN seg_columns.shard IS 'the shard that it draws for; NULL if it 
 COMMENT ON COLUMN seg_columns.source IS 'default, domain, trigger, or expression if the default computes on the value';
 COMMENT ON COLUMN seg_columns.auto_increment IS 'whether it behaves like AUTO_INCREMENT';
 COMMENT ON COLUMN seg_columns.shard_from IS 'the column that gives each row its shard';
+COMMENT ON COLUMN seg_columns.holds IS 'the shards whose rows the table takes; NULL if it takes any';
 
 -- They show nothing that the system catalogs do not show to everyone.
-GRANT SELECT ON segseq_internal.defaults, segseq_internal.triggers TO PUBLIC;
+GRANT SELECT ON segseq_internal.defaults, segseq_internal.triggers, segseq_internal.holds TO PUBLIC;

@@ -16,7 +16,8 @@ BEGIN
       AND c.relkind IN ('r', 'p', 'f')
       AND NOT pg_is_other_temp_schema(c.relnamespace)
       AND c.relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'seg_gapless', 'seg_queue')
-      AND (schemas IS NULL OR c.relnamespace = ANY (schemas));
+      AND (schemas IS NULL OR c.relnamespace = ANY (schemas))
+      AND (NOT c.relhastriggers OR NOT segseq_internal.holds_a_range(c.oid));
 END
 $$;
 COMMENT ON FUNCTION segseq_internal.namesakes IS 'segseq internal: the tables called by the name of a sequence and, if it has shards, a number';

@@ -221,6 +221,8 @@ BEGIN
     FOREACH target IN ARRAY plan LOOP
         PERFORM segseq_internal.attach_table(config, target, auto_increment, shard_from);
     END LOOP;
+    PERFORM segseq_internal.renew_holds(config, plan, shard_from);
+    PERFORM segseq_internal.warn_of_old_ids(config, plan, natives, highest);
     PERFORM segseq_internal.retire(native) FROM unnest(natives) native;
     IF fits < segseq_internal.last_value(config) THEN
         UPDATE @extschema@.increment_config SET max_value = least(max_value, fits) WHERE id = config.id;

@@ -133,6 +133,7 @@ BEGIN
     FOR user_of IN SELECT * FROM segseq_internal.triggers t WHERE t.name = config.table_name AND NOT t.is_inherited LOOP
         EXECUTE format('DROP TRIGGER %I ON %s', user_of.trigger_name, user_of.relation);
     END LOOP;
+    PERFORM segseq_internal.drop_hold(h.relation, h.column_name) FROM segseq_internal.holds h WHERE h.name = config.table_name AND h.on_insert;
 
     -- With one table, the column is a serial again.
     FOR user_of IN

@@ -22,7 +22,7 @@ $$;
 COMMENT ON FUNCTION segseq_internal.type_pinned_by IS 'segseq internal: the objects that keep ALTER TABLE from changing the type of a column';
 
 -- A column that refers to an ID must grow with it. Partitions and children follow their parents.
-CREATE FUNCTION segseq_internal.widen_sql(name text, relations regclass[], column_names text[]) RETURNS text
+CREATE FUNCTION segseq_internal.widen_sql(relations regclass[], column_names text[], last_statement text) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE holders (relation, attnum) AS (
         SELECT attrelid, attnum FROM unnest(relations, column_names) c (relation, column_name)
@@ -39,7 +39,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             format('ALTER TABLE %s ALTER COLUMN %I TYPE bigint', a.attrelid::regclass, a.attname)
                 || CASE WHEN t.typdefaultbin IS NULL OR a.atthasdef THEN ''
                         ELSE format(', ALTER COLUMN %I SET DEFAULT %s', a.attname, segseq_internal.deparse(t.typdefaultbin)) END
-                || E';\n', '' ORDER BY a.attrelid), segseq_internal.update_sql(name, 'max_value = DEFAULT'))
+                || E';\n', '' ORDER BY a.attrelid), last_statement)
         FROM narrow a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attinhcount = 0
     ), obstacles (objects) AS (
         SELECT array_agg(DISTINCT object) FROM narrow, segseq_internal.type_pinned_by(attrelid, attname) object
@@ -48,7 +48,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         format(E'These depend on the type, so rebuild them around the statements below: %s.\n%s', segseq_internal.list(objects), statements)) END
     FROM script, obstacles
 $$;
-COMMENT ON FUNCTION segseq_internal.widen_sql IS 'segseq internal: the statements that make these columns bigint, and let the sequence fill them';
+COMMENT ON FUNCTION segseq_internal.widen_sql IS 'segseq internal: the statements that make these columns bigint, followed by one more';
 
 CREATE FUNCTION segseq_internal.check_limits() RETURNS SETOF segseq_internal.finding
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -73,7 +73,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
                         SELECT format('%s.%I', relation, column_name) FROM unnest(relations, column_names) c (relation, column_name)))
                     ELSE 'its max_value' END),
            CASE WHEN next_value < 0.8 * room THEN segseq_internal.update_sql(name, 'max_value = ' || room)
-                ELSE segseq_internal.widen_sql(name, relations, column_names) END
+                ELSE segseq_internal.widen_sql(relations, column_names, segseq_internal.update_sql(name, 'max_value = DEFAULT')) END
     FROM usage WHERE next_value >= 0.8 * last
 $$;
 COMMENT ON FUNCTION segseq_internal.check_limits IS 'segseq internal: finds columns and sequences near their limit';

@@ -29,7 +29,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
         LEFT JOIN (SELECT name, array_agg(relation ORDER BY relation) AS relations FROM drawing GROUP BY name) d ON d.name = c.table_name
     ), members AS MATERIALIZED (
         SELECT s.*, f.*, d.name AS draws_from, bool_or(d.name = s.name) OVER family AS is_adopted,
-               min(f.relation::oid) FILTER (WHERE d.name = s.name) OVER family AS sibling
+               min(f.relation::oid) FILTER (WHERE d.name = s.name) OVER family AS sibling,
+               count(f.relation) OVER family AS present
         FROM sequences s
         CROSS JOIN LATERAL segseq_internal.family(s.config, s.schemas) f
         LEFT JOIN drawing d ON d.relation = f.relation AND d.column_name = (s.config).column_name
@@ -44,6 +45,11 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
           -- Such tables rightly draw in the insert.
           AND NOT EXISTS (
               SELECT FROM pg_partition_ancestors(relation) a WHERE segseq_internal.is_modulo_key(a.relid, (config).column_name))
+    ), rescues AS MATERIALIZED (
+        SELECT name, min(relation::oid) AS first_stray, segseq_internal.attach_together_sql(
+            (array_agg(config))[1], array_agg(relation ORDER BY relation), array_agg(shard_no ORDER BY relation),
+            array_agg(draws_from), min(sibling)) AS fix
+        FROM strays GROUP BY name
     )
     SELECT 'warning', 'shard_missing', name,
            format('These shards have no table: %s.', segseq_internal.list(array_agg(quote_ident(table_name) ORDER BY shard_no))),
@@ -51,7 +57,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
     FROM members m
     -- A database that shares its sequence with others may hold any of the shards.
     WHERE relation IS NULL AND is_adopted AND (config).servers IS NULL AND (config).node_total = 1
-      AND NOT EXISTS (SELECT FROM drawing d WHERE d.name = m.name AND d.shard = m.shard_no)
+      -- A central database's row does not show that others draw from it, but it seldom has most of the shards.
+      AND present * 2 > (config).table_total
+      AND NOT EXISTS (SELECT FROM drawing d WHERE d.name = m.name AND (d.shard = m.shard_no OR d.holds @> m.shard_no))
     GROUP BY name, sibling
 
     UNION ALL
@@ -59,8 +67,10 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
            CASE WHEN draws_from IS NULL THEN 'not_attached' ELSE 'wrong_sequence' END, name,
            format('%s is named after the sequence, but its column "%s" %s.', relation, (config).column_name,
                coalesce('draws from "' || draws_from || '"', 'does not draw from it')),
-           segseq_internal.attach_sql(config, relation, (config).column_name, shard_no, ARRAY[sibling::regclass])
-    FROM strays
+           -- A long fix is printed once, or the findings would grow with the square of the family.
+           CASE WHEN octet_length(fix) < 2000 OR relation = first_stray THEN fix
+                ELSE segseq_internal.comment_sql(format('The fix for %s attaches this table too.', first_stray::regclass)) END
+    FROM strays JOIN rescues USING (name)
 
     UNION ALL
     SELECT 'error', 'unknown_sequence', d.name,

@@ -7,6 +7,9 @@ BEGIN
     RETURN QUERY
     SELECT f.* FROM (
         SELECT * FROM segseq_internal.check_limits()
+        UNION ALL SELECT * FROM segseq_internal.check_keys()
+        UNION ALL SELECT * FROM segseq_internal.check_sources()
+        UNION ALL SELECT * FROM segseq_internal.check_holds()
         UNION ALL SELECT * FROM segseq_internal.check_ids()
         UNION ALL SELECT * FROM segseq_internal.check_columns()
         UNION ALL SELECT * FROM segseq_internal.check_triggers()

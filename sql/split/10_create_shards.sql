@@ -1,5 +1,40 @@
 -- seg_create_shards: the tables of a family, made like a template.
 
+-- The template's rows are usually about to move into the shards, and keep their IDs.
+CREATE FUNCTION segseq_internal.start_above(config increment_config, template regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tree    constant regclass[] := ARRAY(SELECT segseq_internal.descendants(template));
+    natives constant regclass[] := segseq_internal.native_sequences(tree, config.column_name);
+    highest numeric;
+BEGIN
+    highest := greatest(
+        (SELECT max(segseq_internal.highest(oid, config.column_name)) FROM pg_class WHERE oid = ANY (tree::oid[]) AND relkind IN ('r', 'f', 'm')),
+        (SELECT max(segseq_internal.native_highest(native)) FROM unnest(natives) native));
+    IF highest > 0 THEN
+        PERFORM segseq_internal.warn_of_false_shards(config, tree, natives);
+        PERFORM segseq_internal.move_above(config, highest);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.start_above IS 'segseq internal: moves a sequence above the IDs of a table, and above its native sequence';
+
+-- LIKE copies neither policies nor the switch that enforces them.
+CREATE FUNCTION segseq_internal.warn_of_policies(template regclass, created regclass[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    policies constant text[] := (SELECT array_agg(quote_ident(polname) ORDER BY polname) FROM pg_policy WHERE polrelid = template);
+BEGIN
+    IF created <> '{}' AND (policies IS NOT NULL OR (SELECT relrowsecurity FROM pg_class WHERE oid = template)) THEN
+        RAISE WARNING USING
+            MESSAGE = format('the new tables lack the row security of table %s', template),
+            DETAIL = coalesce('These policies were not copied: ' || segseq_internal.list(policies) || '.', 'Row security is off on them.'),
+            HINT = 'Enable row security and create the policies on each new table before you grant rights on it.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.warn_of_policies IS 'segseq internal: warns that new tables lack the row security of their template';
+
 CREATE FUNCTION seg_create_shards(name text, template regclass, schema text DEFAULT NULL)
 RETURNS TABLE (shard_table regclass, shard_no integer)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -37,6 +72,9 @@ BEGIN
             EXECUTE format('ALTER TABLE %s ALTER COLUMN %I DROP DEFAULT', created[cardinality(created)], config.column_name);
         END IF;
     END LOOP;
+
+    PERFORM segseq_internal.start_above(config, template);
+    PERFORM segseq_internal.warn_of_policies(template, created);
 
     SELECT t.auto_increment, t.shard_from INTO model FROM segseq_internal.triggers t
     WHERE t.relation = ANY (template || members) AND t.name = config.table_name AND t.column_name = config.column_name
