@@ -24,23 +24,6 @@ END
 $$;
 COMMENT ON FUNCTION segseq_internal.column_limit IS 'segseq internal: the last value that fits a column; NULL unless it holds whole numbers';
 
--- With an index on the column, this reads a few pages however small the planner thinks the table is.
-CREATE FUNCTION segseq_internal.highest(relation regclass, column_name text, condition text DEFAULT 'true') RETURNS numeric
-LANGUAGE plpgsql
-SET search_path = pg_catalog, pg_temp SET row_security = off SET enable_seqscan = off SET enable_indexscan = on SET jit = off
-AS $$
-DECLARE
-    highest numeric;
-BEGIN
-    EXECUTE format('SELECT max(%I) FROM ONLY %s WHERE %s', column_name, relation, condition) INTO highest;
-    -- Rolling back frees the locks on its indexes, of which a large family has too many to keep.
-    RAISE SQLSTATE 'SEG00';
-EXCEPTION WHEN SQLSTATE 'SEG00' THEN
-    RETURN highest;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.highest IS 'segseq internal: the highest ID in a table, its children aside';
-
 CREATE FUNCTION segseq_internal.default_of(relation regclass, column_name text) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

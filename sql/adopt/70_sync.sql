@@ -23,7 +23,7 @@ BEGIN
         config := segseq_internal.config_of(next.table_name);
         last := segseq_internal.last_value(config);
         -- An ID beyond the last value can never be drawn, so it is no reason to use the sequence up.
-        SELECT max(segseq_internal.highest(relation, column_name, format('%I <= %s', column_name, last))) INTO highest_id
+        SELECT max(segseq_internal.highest(relation, column_name, high => last)) INTO highest_id
         FROM unnest(next.relations, next.columns) t (relation, column_name) WHERE relation IS NOT NULL;
         sequence_name := config.table_name;
         next_value := segseq_internal.move_above(config, segseq_internal.with_headroom(highest_id, headroom));

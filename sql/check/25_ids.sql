@@ -1,16 +1,22 @@
 -- seg_check: IDs that a table holds, and that its sequence has still to hand out.
 
 -- Other nodes' IDs may rightly be ahead of ours: on their own stripes, or by the error of their clocks.
-CREATE FUNCTION segseq_internal.drawable_sql(config increment_config, column_name text, next_value bigint) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('%I BETWEEN %s AND %s', column_name,
-            CASE WHEN config.layout IS NULL THEN next_value ELSE greatest(next_value, segseq_internal.value_at(config, clock_timestamp() + '1 min')) END,
-            segseq_internal.last_value(config))
-        || CASE WHEN config.node_total = 1 OR config.layout IS NOT NULL OR config.servers IS NOT NULL THEN '' ELSE
-            format(' AND %I::bigint / %s %% %s = %L::integer', column_name, CASE WHEN config.routable THEN config.table_total ELSE 1 END,
-                config.node_total, segseq_internal.stripe_node(config) % config.node_total) END
+CREATE FUNCTION segseq_internal.highest_drawable(config increment_config, relation regclass, column_name text, next_value bigint)
+RETURNS numeric
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF config.layout IS NOT NULL THEN
+        RETURN segseq_internal.highest(relation, column_name,
+            least(greatest(next_value, segseq_internal.value_at(config, clock_timestamp() + '1 min')), 9223372036854775807)::bigint,
+            segseq_internal.last_value(config));
+    ELSIF config.node_total = 1 OR config.servers IS NOT NULL THEN
+        RETURN segseq_internal.highest(relation, column_name, next_value, config.max_value);
+    END IF;
+    RETURN segseq_internal.highest(relation, column_name, next_value, config.max_value,
+        CASE WHEN config.routable THEN config.table_total ELSE 1 END, config.node_total, segseq_internal.stripe_node(config) % config.node_total);
+END
 $$;
-COMMENT ON FUNCTION segseq_internal.drawable_sql IS 'segseq internal: the condition for an ID that this database may still draw';
+COMMENT ON FUNCTION segseq_internal.highest_drawable IS 'segseq internal: the highest ID in a table that this database may still draw';
 
 CREATE FUNCTION segseq_internal.check_ids() RETURNS SETOF segseq_internal.finding
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET lock_timeout = '200ms' AS $$
@@ -38,8 +44,7 @@ BEGIN
         reason := CASE WHEN stored.is_slow THEN 'it is large, and no index starts with that column' END;
         IF reason IS NULL THEN
             BEGIN
-                highest := segseq_internal.highest(stored.relation, stored.column_name,
-                    segseq_internal.drawable_sql(stored.config, stored.column_name, stored.next_value));
+                highest := segseq_internal.highest_drawable(stored.config, stored.relation, stored.column_name, stored.next_value);
             EXCEPTION WHEN OTHERS THEN
                 reason := SQLERRM;
             END;

@@ -1,5 +1,6 @@
 //! The functions that SQL calls. Each reads its arguments, checks rights, and delegates.
 
+mod as_owner;
 mod auto_increment;
 pub mod config_trigger;
 mod copy;

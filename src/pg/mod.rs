@@ -3,6 +3,7 @@
 //! A PostgreSQL error unwinds through these as a panic. The abort that follows releases locks,
 //! relations and snapshots, so the guards here let go only on the normal path.
 
+pub mod as_owner;
 pub mod atomic;
 pub mod call;
 pub mod clock;

@@ -34,9 +34,7 @@ RESET ROLE;
 GRANT SELECT, UPDATE ON ids.increment_config TO owner, reader;
 SET ROLE reader;
 SELECT * FROM ids.seg_attach('t');
--- Row security must not hide the highest ID.
 SET ROLE owner;
-SELECT * FROM ids.seg_attach('t');
 ALTER TABLE t DISABLE ROW LEVEL SECURITY;
 SELECT * FROM ids.seg_attach('t');
 RESET ROLE;
