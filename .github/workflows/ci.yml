@@ -18,7 +18,7 @@ jobs:
       matrix:
         include:
           - { pg: 14, target: regress }
-          - { pg: 15, target: test }
+          - { pg: 15, target: test PROFILE=release SKIP=backend }
           - { pg: 16, target: regress }
           - { pg: 17, target: regress }
           - { pg: 18, target: test }
@@ -34,9 +34,6 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes postgresql-common
           sudo /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
-      # The set-up neither upgrades a server that is already there nor removes a package.
-      - name: Remove the runner's own database servers
-        run: sudo apt-get remove --yes '^postgresql-[0-9]+$' '^mysql-(server|client)'
       - run: make ${{ matrix.target }} PG=${{ matrix.pg }}
       - if: failure()
         uses: actions/upload-artifact@v4

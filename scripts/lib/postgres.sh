@@ -18,7 +18,7 @@ require_supported() {
 
 # Whether a pg_config belongs to a server with its client programs, and with headers of the same release.
 is_complete() {
-    [[ -x $1 ]] || return
+    [[ -f $1 && -x $1 ]] || return
     local bindir headers release
     bindir=$("$1" --bindir) && headers=$("$1" --includedir-server) || return
     [[ -x $bindir/postgres && -x $bindir/psql && -f $headers/postgres.h ]] || return
@@ -30,7 +30,7 @@ is_complete() {
 find_pg_config() {
     local major=$1 candidate
     for candidate in "$(command -v "${PG_CONFIG:-}")" "$MACHINE/usr/lib/postgresql/$major/bin/pg_config" \
-        "$MACHINE/usr/pgsql-$major/bin/pg_config" "$CACHE/postgresql/$major/bin/pg_config" "$(command -v pg_config)"; do
+        "$MACHINE/usr/pgsql-$major/bin/pg_config" "$CACHE/postgresql/$major/bin/pg_config" "$MACHINE$(command -v pg_config)"; do
         if is_complete "$candidate" && [[ $(major_of "$candidate") == "$major" ]]; then
             echo "$("$candidate" --bindir)/pg_config"
             return
@@ -66,7 +66,7 @@ default_major() {
             return
         fi
     done
-    major=$(major_of pg_config 2>/dev/null) || true
+    major=$(major_of "$MACHINE$(command -v pg_config)" 2>/dev/null) || true
     if ! is_supported "$major"; then major=$(cat "$CACHE/postgresql/default" 2>/dev/null) || true; fi
     if is_supported "$major"; then echo "$major"; else echo "$NEWEST_MAJOR"; fi
 }
@@ -110,8 +110,8 @@ cargo_for() (
         --no-default-features --features "pg$(major_of "$pg_config")" "$@"
 )
 
-# Prints the path of the library, built for PG_CONFIG and PROFILE (debug or release).
-# A debug library also holds the #[pg_test] functions.
+# build_library PG_CONFIG PROFILE [DIRECTORY]: prints the path of the library.
+# PROFILE is debug or release. A debug library also holds the #[pg_test] functions.
 build_library() (
     local pg_config=$1 profile=$2 flags inputs
     case $profile in
@@ -120,8 +120,8 @@ build_library() (
         *) die "unknown profile \"$profile\"; choose debug or release" ;;
     esac
     local kept
-    kept=$TARGET/libraries/$(major_of "$pg_config")-$profile
-    mkdir -p "$kept"
+    kept=${3:-$TARGET/libraries/$(major_of "$pg_config")-$profile}
+    mkdir -p "$kept" "$TARGET/libraries"
     # Cargo writes every major's library to the same file, so keep a copy of each.
     exec 9>"$TARGET/libraries/$profile.lock"
     flock 9

@@ -25,6 +25,13 @@ collect_skips() {
     : >"$OWN_SKIP_LOG"
 }
 
+# Prints the end of a sentence that says how many tests did not run, and why.
+what_was_not_run() {
+    [[ -s ${SEGSEQ_SKIP_LOG:-} ]] || return 0
+    printf '. NOT RUN: %s' "$(sort -u "$SEGSEQ_SKIP_LOG" | sed 's/^[^ ]* [^ ]* //' | sort | uniq -c |
+        sed -E 's/^ *([0-9]+) /\1 of the tests, because /' | paste -sd';')"
+}
+
 finish_steps() {
     if [[ -s ${OWN_SKIP_LOG:-} ]]; then
         echo "These tests could not run here:"

@@ -1,4 +1,4 @@
--- Data of every kind, for an update to keep. It must run on the previous version too.
+-- Data of every kind, for an update to keep. It must run on every release.
 
 SELECT seg_create('msg_', shards => 2);
 CREATE TABLE msg_0 (id bigint PRIMARY KEY DEFAULT seg_nextval('msg_', 0));
@@ -23,7 +23,23 @@ SELECT seg_gapless_next('invoice', '2026', 3);
 SELECT seg_queue_create('jobs', max_attempts => 5, retain => '1 day');
 SELECT seg_queue_push_batch('jobs', '{0,1,2}');
 SELECT seg_queue_ack('jobs', seq, token) FROM seg_queue_claim('jobs', '1 hour');
-SELECT seg_queue_claim('jobs', '1 hour');
+CREATE TABLE lease AS SELECT seq, token FROM seg_queue_claim('jobs', '1 hour');
+
+-- An application's rights, and its own objects on top of the extension's.
+GRANT SELECT ON increment_config TO app;
+GRANT EXECUTE ON FUNCTION seg_nextval(text), seg_queue_claim TO app;
+GRANT INSERT, SELECT ON users TO app;
+GRANT SELECT ON seg_sequences TO app;
+REVOKE SELECT ON seg_backends FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION seg_prewarm FROM PUBLIC;
+SELECT seg_gapless_grant('invoice', 'app'), seg_queue_grant('jobs', 'app', 'produce'), seg_queue_grant('jobs', 'app', 'consume');
+CREATE VIEW report AS
+SELECT name, relation, (SELECT count(*) FROM seg_check()) AS findings, (SELECT sum(ready) FROM seg_queues) AS ready
+FROM seg_sequences JOIN seg_columns USING (name);
+CREATE FUNCTION next_pair() RETURNS bigint LANGUAGE sql
+BEGIN ATOMIC
+    SELECT first_value FROM seg_reserve('msg_', 2);
+END;
 
 -- The database "tickets" of the same server is the central row's.
 CREATE EXTENSION postgres_fdw;

@@ -34,7 +34,7 @@ fn assert_absent(cluster: &Cluster) {
 }
 
 /// Four writers on 23 shard tables, before and after a crash.
-fn assert_main_job_works(cluster: &Cluster) {
+pub fn assert_main_job_works(cluster: &Cluster) {
     let db = cluster.database();
     db.run("SELECT seg_create('msg_', shards => 23); CREATE TABLE messages (id bigint)");
     let mut inserts = String::new();
@@ -66,16 +66,11 @@ fn dpkg(sandbox: &Sandbox) -> Command {
     dpkg.arg(format!("--root={}", sandbox.root().display()))
         .arg(format!("--log={}", sandbox.scratch("dpkg.log").display()))
         .args(["--force-not-root", "--force-bad-path"]);
-    if !sandbox
-        .install
-        .bindir()
-        .starts_with(sandbox.root().join("usr/lib/postgresql"))
-    {
-        dpkg.arg(format!(
-            "--ignore-depends=postgresql-{}",
-            sandbox.install.major()
-        ));
-    }
+    // The server may be a private one, which dpkg does not know.
+    dpkg.arg(format!(
+        "--ignore-depends=postgresql-{}",
+        sandbox.install.major()
+    ));
     dpkg
 }
 
@@ -102,18 +97,16 @@ fn prepare_for_dpkg(sandbox: &Sandbox) {
 
 #[test]
 fn the_deb_installs_into_a_running_server_and_removes_cleanly() {
-    if find_program("dpkg-shlibdeps").is_none() {
+    if find_program("dpkg-deb").is_none() {
         return skip("this system has no dpkg");
     }
     let sandbox = Sandbox::create();
-    prepare_for_dpkg(&sandbox);
     let cluster = sandbox.start();
     assert_absent(&cluster);
-    let deb = package("deb");
     let major = cluster.major();
     let depends = Command::new("dpkg-deb")
         .arg("--field")
-        .arg(&deb)
+        .arg(package("deb"))
         .arg("Depends")
         .run();
     assert!(
@@ -121,13 +114,26 @@ fn the_deb_installs_into_a_running_server_and_removes_cleanly() {
         "{depends}"
     );
 
-    dpkg(&sandbox).arg("--install").arg(deb).run();
+    install_package(&sandbox, true);
     assert_main_job_works(&cluster);
     dpkg(&sandbox)
         .arg("--purge")
         .arg(format!("postgresql-{major}-segseq"))
         .run();
     assert!(!sandbox.extension_dir().join("segseq.control").exists());
+}
+
+/// Installs the .deb, or else the tarball, as an administrator would.
+pub fn install_package(sandbox: &Sandbox, deb: bool) {
+    if deb {
+        prepare_for_dpkg(sandbox);
+        dpkg(sandbox).arg("--install").arg(package("deb")).run();
+    } else {
+        let pg_config = sandbox.install.bindir().join("pg_config");
+        Command::new(unpack_tarball(sandbox))
+            .env("PG_CONFIG", pg_config)
+            .run();
+    }
 }
 
 /// Returns the path of its installer.
@@ -147,10 +153,7 @@ fn the_tarball_installs_into_a_running_server() {
     let sandbox = Sandbox::create();
     let cluster = sandbox.start();
     assert_absent(&cluster);
-    let pg_config = sandbox.install.bindir().join("pg_config");
-    Command::new(unpack_tarball(&sandbox))
-        .env("PG_CONFIG", pg_config)
-        .run();
+    install_package(&sandbox, false);
     assert_main_job_works(&cluster);
 }
 

@@ -4,4 +4,5 @@ mod installing;
 mod replacing;
 mod sandbox;
 mod schema;
+mod setting_up;
 mod upgrading;

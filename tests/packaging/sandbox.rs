@@ -65,6 +65,24 @@ impl Sandbox {
             .run();
     }
 
+    /// Replaces whatever is installed with the release of this commit.
+    pub fn install_release(&self, commit: &str) {
+        let built = {
+            let _turn = build_turn();
+            build_command(repository().join("scripts/build-release"))
+                .arg(commit)
+                .run()
+        };
+        self.make(repository(), "uninstall");
+        for (from, to) in [("lib", "--pkglibdir"), ("share", "--sharedir")] {
+            Command::new("cp")
+                .arg("-RT")
+                .arg(Path::new(built.trim()).join(from))
+                .arg(self.install.pg_config(to))
+                .run();
+        }
+    }
+
     /// A new clone of the repository, at `commit`.
     pub fn clone_at(&self, commit: &str) -> PathBuf {
         let clone = self.scratch("clone");
