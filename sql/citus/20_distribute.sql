@@ -54,6 +54,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET sess
 DECLARE
     home    constant text := segseq_internal.home();
     caller  constant text := coalesce(nullif(current_setting('role'), 'none'), session_user);
+    ask_state constant text := format('SELECT %s.segseq_citus_state(%L)', home, name);
     config  @extschema@.increment_config;
     present integer[] := '{0}';
     node    record;
@@ -72,12 +73,16 @@ BEGIN
         WHEN config.node_total > 1 AND config.citus_groups IS NULL THEN 'Its stripes belong to nodes outside this cluster.'
     END);
 
+    -- A node that got Citus after the extension cannot take orders until it has been asked once.
+    PERFORM segseq_internal.citus_listen();
+    PERFORM segseq_internal.citus_answers(name, ask_state);
+
     -- No node refills while its row is locked, so the marks that are read next are final.
     PERFORM segseq_internal.citus_order(format(
         'PERFORM FROM %s.increment_config WHERE table_name = %L FOR UPDATE', home, name));
     FOR node IN
         SELECT a.groupid, a.worker, s.*
-        FROM segseq_internal.citus_answers(name, format('SELECT %s.segseq_citus_state(%L)', home, name)) a,
+        FROM segseq_internal.citus_answers(name, ask_state) a,
              jsonb_to_record(a.answer::jsonb) s (own_group integer, obeys boolean, mark bigint, groups integer[])
         ORDER BY a.groupid
     LOOP

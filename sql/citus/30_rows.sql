@@ -2,6 +2,7 @@
 
 CREATE FUNCTION segseq_citus_state(name text) RETURNS jsonb
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT segseq_internal.citus_listen();
     SELECT jsonb_build_object(
         'own_group', segseq_internal.citus_group(),
         'obeys', e.evtenabled IN ('O', 'A') AND current_setting('event_triggers', true) IS DISTINCT FROM 'off',
@@ -10,7 +11,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_event_trigger e LEFT JOIN @extschema@.increment_config c ON c.table_name = name
     WHERE e.evtname = 'segseq_citus_obey'
 $$;
-COMMENT ON FUNCTION segseq_citus_state IS 'segseq internal: what seg_distribute needs to know of a Citus worker';
+COMMENT ON FUNCTION segseq_citus_state IS 'segseq internal: readies a Citus worker for orders, and tells what seg_distribute needs to know of it';
 
 CREATE FUNCTION segseq_internal.citus_row_sql(config increment_config) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$

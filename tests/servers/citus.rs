@@ -1,93 +1,16 @@
-//! Citus: a coordinator and two workers.
+//! Sequences on a Citus cluster.
 
-use segseq_tests::{Cluster, Db, Install, Stop, assert_distinct, skip};
+mod cluster;
+
+use segseq_tests::{Cluster, CommandExt, Db, Stop, assert_distinct};
 
 use crate::features::reserved;
 use crate::fixture::*;
 use crate::writers::Writers;
+pub use cluster::*;
 
-const DISTRIBUTE: &str = "SELECT seg_distribute('s')";
-const TABLE: &str = "CREATE TABLE msg (id bigint DEFAULT seg_nextval('s'), tenant int);
-                     SELECT create_distributed_table('msg', 'tenant', shard_count => 6)";
-
-/// The coordinator comes first.
-struct Citus {
-    clusters: Vec<Cluster>,
-}
-
-impl Citus {
-    fn start() -> Option<Citus> {
-        Citus::start_with("CREATE EXTENSION segseq")
-    }
-
-    fn start_with(installation: &str) -> Option<Citus> {
-        let share = Install::current().pg_config("--sharedir");
-        if !std::fs::exists(format!("{share}/extension/citus.control")).unwrap() {
-            skip("Citus is not installed for this PostgreSQL");
-            return None;
-        }
-        let mut citus = Citus {
-            clusters: vec![Citus::node()],
-        };
-        citus.head().run(&format!(
-            "SELECT citus_set_coordinator_host('127.0.0.1', {})",
-            citus.clusters[0].port()
-        ));
-        citus.add_worker();
-        citus.add_worker();
-        citus.head().run(installation);
-        Some(citus)
-    }
-
-    /// With the sequence, and the distributed table `msg` that draws from it.
-    fn with_table() -> Option<Citus> {
-        let citus = Citus::start()?;
-        create(&citus.head(), SMALL);
-        citus.head().run(TABLE);
-        Some(citus)
-    }
-
-    fn distributed() -> Option<Citus> {
-        let citus = Citus::with_table()?;
-        citus.head().run(DISTRIBUTE);
-        Some(citus)
-    }
-
-    fn node() -> Cluster {
-        let cluster = Cluster::builder()
-            .set("shared_preload_libraries", "citus")
-            .set("citus.local_hostname", "127.0.0.1")
-            .set("max_prepared_transactions", 100)
-            .start();
-        cluster.admin().run("CREATE EXTENSION citus");
-        cluster
-    }
-
-    fn add_worker(&mut self) {
-        self.clusters.push(Citus::node());
-        self.manage("citus_add_node", self.clusters.len() - 1);
-    }
-
-    fn manage(&self, function: &str, node: usize) {
-        let port = self.clusters[node].port();
-        (self.head()).run(&format!("SELECT {function}('127.0.0.1', {port})"));
-    }
-
-    fn head(&self) -> Db {
-        self.clusters[0].admin()
-    }
-
-    fn nodes(&self) -> Vec<Db> {
-        self.clusters.iter().map(Cluster::admin).collect()
-    }
-
-    #[track_caller]
-    fn assert_all_draw_above(&self, floor: i64) {
-        let values = draw_everywhere(&self.nodes());
-        assert!(values.iter().all(|&value| value > floor), "{values:?}");
-        assert_distinct(values);
-    }
-}
+const EVENT_TRIGGERS: &str =
+    "SELECT count(*) FROM pg_event_trigger WHERE evtname LIKE 'segseq_citus%'";
 
 #[test]
 fn every_way_of_inserting_gives_distinct_ids() {
@@ -177,7 +100,7 @@ fn the_stripe_of_a_worker_that_is_gone_is_never_drawn_again() {
     citus.head().run(DISTRIBUTE);
     let mut values = draw(&mut citus.nodes()[2].connect(), 500);
     citus.clusters[2].stop(Stop::Fast);
-    assert!(citus.head().connect().try_run(DISTRIBUTE).is_err());
+    citus.head().connect().fails(DISTRIBUTE, "08006");
     assert_eq!(findings(&citus.head()), ["warning|citus_node_down"]);
     citus.clusters[2].start();
     citus.manage("citus_remove_node", 2);
@@ -239,8 +162,8 @@ fn a_serial_column_is_taken_over_and_auto_increment_is_refused() {
     head.run("INSERT INTO s VALUES (5000, 1), (3, 2)");
     create(&citus.head(), SMALL);
     head.run(DISTRIBUTE);
-    let refusal = head.try_run("SELECT seg_attach('s', auto_increment => true)");
-    refusal.unwrap_err().detail_has("trigger");
+    head.fails("SELECT seg_attach('s', auto_increment => true)", "0A000")
+        .detail_has("trigger");
     head.run("SELECT seg_attach('s')");
     for node in citus.nodes() {
         node.run("INSERT INTO s (tenant) SELECT generate_series(1, 20)");
@@ -357,6 +280,7 @@ fn changes_that_could_repeat_a_value_are_refused() {
 fn distributing_needs_citus() {
     let mut conn = central(Cluster::shared(), SMALL).connect();
     conn.fails(DISTRIBUTE, "55000").detail_has("not installed");
+    assert_eq!(conn.int(EVENT_TRIGGERS), 0);
     conn.fails("SELECT seg_distribute('missing')", "42704");
     conn.fails("SELECT seg_distribute(NULL)", "22004");
 }
@@ -407,4 +331,37 @@ fn an_integer_column_is_attached_before_or_after_distributing() {
         assert_distinct(head.ints(&format!("SELECT id FROM {name}")));
     }
     assert_eq!(findings(&citus.head()), [""; 0]);
+}
+
+#[test]
+fn citus_may_come_after_the_extension() {
+    let Some(citus) = Citus::start_after("CREATE EXTENSION segseq", "") else {
+        return;
+    };
+    create(&citus.head(), SMALL);
+    citus.head().run(DISTRIBUTE);
+    citus
+        .head()
+        .run("UPDATE increment_config SET start_value = 5001");
+    citus.assert_all_draw_above(5000);
+    for node in citus.nodes() {
+        assert_eq!(node.connect().int(EVENT_TRIGGERS), 3);
+        let dump = node.tool("pg_dump").arg("--schema-only").run();
+        assert!(!dump.contains("segseq_citus"), "{dump}");
+    }
+}
+
+#[test]
+fn a_worker_that_has_lost_its_metadata_does_not_draw_the_coordinators_stripe() {
+    let Some(citus) = Citus::start() else { return };
+    create(&citus.head(), SMALL);
+    citus.head().run(DISTRIBUTE);
+    citus.assert_all_draw_above(0);
+    citus.manage("stop_metadata_sync_to_node", 1);
+    citus.manage("citus_remove_node", 2);
+    for worker in &citus.nodes()[1..] {
+        worker.connect().fails(DRAW, "55000");
+    }
+    citus.manage("start_metadata_sync_to_node", 1);
+    assert_distinct(draw_everywhere(&citus.nodes()[..2]));
 }
