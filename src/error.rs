@@ -234,6 +234,10 @@ fn unsafe_hint(name: &Text, why: &Unsafe, schema: &Text) -> String {
                 to.saturating_sub(1)
             )
         }
+        Unsafe::Shards => format!(
+            "IDs carry their shard, so the number of shards is fixed. To grow, keep it, and spread the shards over more tables \
+             or databases with {schema}.seg_hold({name}, relation, shards). For more shards, create a new sequence that starts above this one."
+        ),
         Unsafe::Stripes => format!("Use {schema}.seg_restripe({name}, node_total, start)."),
         _ => String::new(),
     }

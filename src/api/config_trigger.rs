@@ -155,10 +155,13 @@ fn updated(
     checked(row).map(Some)
 }
 
-/// A change by a user, who has no say in the maintained columns.
+/// A change by a user, who has no say in the maintained columns, but may correct `first_value`.
 fn edited(config: Config, old: &Row, new: Row, purpose: Option<&Purpose>) -> Result<Row> {
     let mut row = Row {
-        first_value: old.first_value,
+        first_value: new
+            .first_value
+            .filter(|&first| first >= 0)
+            .or(old.first_value),
         configured_at: old.configured_at,
         version: None,
         ..new

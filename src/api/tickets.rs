@@ -66,6 +66,8 @@ fn ticket(call: Call) -> Result<Reply> {
         table_total: settings.table_total,
         mark: target.row.mark.max(ask.floor),
         max_value: settings.max_value,
+        // The first grant has only now set it.
+        first_value: (target.row.first_value).or_else(|| config.by_name(&name)?.row.first_value),
     };
     Ok(call.reply(serde_json::to_vec(&answer).map(Text).ok()))
 }

@@ -25,6 +25,16 @@ pub struct Answer {
     pub table_total: i64,
     pub mark: i64,
     pub max_value: i64,
+    /// Where the server's drawn IDs begin. A server of 0.1.0 leaves it out.
+    pub first_value: Option<i64>,
+}
+
+/// A range from a server.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ticket {
+    pub range: Range,
+    /// Where the drawn IDs begin in all databases, if a server has told.
+    pub first_value: Option<i64>,
 }
 
 /// Why an answer cannot be used.

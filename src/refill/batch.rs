@@ -7,7 +7,7 @@ use crate::catalog::{Config, write};
 use crate::error::Result;
 use crate::model::grant::{Demand, Grant};
 use crate::model::pool::Failure;
-use crate::model::range::Range;
+use crate::model::ticket::Ticket;
 use crate::pg::clock::{SystemClock, steady_ms};
 use crate::pg::latch::Socket;
 use crate::pg::report::{Level, Report};
@@ -25,7 +25,7 @@ struct Job {
     demand: Demand,
     /// How many refills the pool has had, which tells whose turn it is among servers.
     turn: usize,
-    fetched: Option<Range>,
+    fetched: Option<Ticket>,
 }
 
 enum Outcome {
@@ -105,8 +105,8 @@ impl Batch {
             };
             self.revivals.append(&mut fetch.take_revivals());
             match outcome {
-                Ok(range) => self.ready.push(Job {
-                    fetched: Some(range),
+                Ok(ticket) => self.ready.push(Job {
+                    fetched: Some(ticket),
                     ..job
                 }),
                 Err(error) => self.settle(job, Outcome::Failed(error.into())),
@@ -226,7 +226,7 @@ fn job_outcome(job: &Job) -> Result<Outcome> {
         });
     };
     // Replication may have moved the mark past a range that was on its way.
-    let fetched = job.fetched.filter(|range| range.last() >= row.mark);
+    let fetched = job.fetched.filter(|ticket| ticket.range.last() >= row.mark);
     Ok(if row.stamp() != terms.stamp {
         Outcome::Outdated
     } else if fetched.is_none() && grant::needs_servers(&row, &job.demand) {

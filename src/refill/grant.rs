@@ -4,14 +4,21 @@ use crate::catalog::{Config, write};
 use crate::error::{Error, Result};
 use crate::model::Clock;
 use crate::model::grant::{Demand, Grant, Values};
-use crate::model::range::Range;
 use crate::model::row::Row;
 use crate::model::rules;
+use crate::model::ticket::Ticket;
 use crate::pg::clock::SystemClock;
 
 /// Whether the values must first be fetched from the row's servers.
 pub fn needs_servers(row: &Row, demand: &Demand) -> bool {
     row.settings.servers.is_some() && demand.step > 0 && demand.start(row) <= row.settings.max_value
+}
+
+/// Where the drawn IDs begin, if this is the row's first grant. Its servers may have granted before.
+pub fn first_value(row: &Row, demand: &Demand, fetched: Option<Ticket>) -> i64 {
+    fetched
+        .and_then(|ticket| ticket.first_value)
+        .unwrap_or(demand.start(row))
 }
 
 /// Grants from a row that this transaction holds. `fetched` is what its servers gave.
@@ -20,15 +27,17 @@ pub fn write(
     row: &Row,
     node: Option<i64>,
     demand: &Demand,
-    fetched: Option<Range>,
+    fetched: Option<Ticket>,
 ) -> Result<Grant> {
     let name = || row.settings.name.clone();
     let layout = rules::check_row(row).map_err(|why| Error::Invalid(name(), why))?;
     let grant = match layout {
         _ if demand.step == 0 => Ok(Grant::mark_only(row, demand)),
-        _ if row.settings.servers.is_some() => {
-            Ok(Grant::of_range(row, demand, fetched.unwrap_or_default()))
-        }
+        _ if row.settings.servers.is_some() => Ok(Grant::of_range(
+            row,
+            demand,
+            fetched.unwrap_or_default().range,
+        )),
         Some(layout) => Grant::timed(row, layout, demand, node, SystemClock.wall_ms()),
         None => Grant::counted(row, demand, node),
     }
@@ -39,7 +48,9 @@ pub fn write(
             config,
             row,
             grant.mark,
-            grant.has_values().then(|| demand.start(row)),
+            grant
+                .has_values()
+                .then(|| first_value(row, demand, fetched)),
         )?;
     }
     Ok(grant)

@@ -120,9 +120,9 @@ impl Private {
             .transpose()?;
         let grant = grant::write(self.config, &row, terms.node, &demand, fetched)?;
         self.first_value.set(
-            self.first_value
-                .get()
-                .or(grant.has_values().then(|| demand.start(&row))),
+            self.first_value.get().or(grant
+                .has_values()
+                .then(|| grant::first_value(&row, &demand, fetched))),
         );
         self.with(|pool| pool.publish(&demand, &grant, &SystemClock));
         Ok(true)

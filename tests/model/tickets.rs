@@ -10,6 +10,7 @@ use crate::support::{plain_row, seeded, stripe, striped_row, value, values};
 
 fn answer(stripe: Stripe, range: Range) -> Answer {
     Answer {
+        first_value: None,
         stripe,
         range: Some(range),
         table_total: 0,

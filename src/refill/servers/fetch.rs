@@ -10,7 +10,7 @@ use crate::model::grant::Demand;
 use crate::model::range::Range;
 use crate::model::row::{Row, Settings};
 use crate::model::step;
-use crate::model::ticket::Ask;
+use crate::model::ticket::{Ask, Ticket};
 use crate::pg::latch::Socket;
 
 pub struct Fetch {
@@ -86,7 +86,7 @@ impl Fetch {
     }
 
     /// The outcome, once there is one.
-    pub fn poll(&mut self) -> Option<Result<Range>> {
+    pub fn poll(&mut self) -> Option<Result<Ticket>> {
         self.exchanges().for_each(|exchange| _ = exchange.poll());
         while self.granted().is_none() {
             if let Some(current) = &self.current {
@@ -121,10 +121,15 @@ impl Fetch {
                 .iter()
                 .position(|other| other == server)
         });
-        Some(
-            check_replies(&self.settings.name, &replies)
-                .map(|()| self.granted().unwrap_or_default()),
-        )
+        let ticket = Ticket {
+            range: self.granted().unwrap_or_default(),
+            first_value: replies
+                .iter()
+                .filter_map(|(_, reply)| reply.as_ref().ok()?.first_value)
+                .filter(|&first| first >= 0)
+                .min(),
+        };
+        Some(check_replies(&self.settings.name, &replies).map(|()| ticket))
     }
 
     fn failure(&self) -> Error {

@@ -7,10 +7,9 @@ pub mod neighbour;
 
 use crate::error::{CYCLE, Error, Result};
 use crate::model::grant::Demand;
-use crate::model::range::Range;
 use crate::model::row::{Row, Settings};
 use crate::model::text::Text;
-use crate::model::ticket::{self, Answer, Ask};
+use crate::model::ticket::{self, Answer, Ask, Ticket};
 use crate::pg::latch::{self, WaitEvent};
 use crate::pg::libpq::Fault;
 use crate::pg::report::{Level, Report};
@@ -97,7 +96,7 @@ pub fn probe(settings: &Settings, floor: i64, from: Option<&Ask>) -> Result<Repl
 }
 
 /// A range for a backend that refills by itself.
-pub fn fetch_now(row: &Row, demand: &Demand) -> Result<Range> {
+pub fn fetch_now(row: &Row, demand: &Demand) -> Result<Ticket> {
     let _close = CloseAfter;
     let mut fetch = Fetch::new(row, demand, 0)?;
     loop {
