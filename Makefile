@@ -1,6 +1,6 @@
 # Each target is a script in scripts/. Settings reach them through the environment.
 
-.PHONY: all install uninstall demo demo-cluster psql test regress lint bench torture valgrind \
+.PHONY: all install uninstall demo demo-cluster psql test quick regress lint bench torture valgrind \
 	package setup clean help
 .NOTPARALLEL:
 
@@ -29,6 +29,11 @@ test: ## check format and lint, and run every test [PG=major] [SKIP='lint AREA..
 	@scripts/setup test
 	@scripts/test
 
+quick: ## run only the model's tests and the regression files [PG=major]
+	@scripts/setup build
+	@scripts/test-area model
+	@scripts/regress
+
 regress: ## run only the regression files [PG=major]
 	@scripts/setup build
 	@scripts/regress
@@ -53,7 +58,7 @@ package: ## build a .deb and a tarball in target/package [PG=major]
 	@scripts/setup package
 	@scripts/package
 
-setup: ## install all that the tests need [PG=major]
+setup: ## fetch all that the tests need [PG=major]
 	@scripts/setup test
 
 clean: ## remove this checkout's builds and private installations

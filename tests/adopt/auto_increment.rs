@@ -72,8 +72,8 @@ fn an_explicit_id_does_not_commit_before_the_mark_has_passed_it() {
     let db = create_table(Cluster::shared());
     let (mut blocker, mut loader) = (db.connect(), db.connect());
     blocker.run("BEGIN; SELECT FROM increment_config FOR UPDATE");
-    loader.run("SET segseq.refill_timeout = '200 ms'");
-    assert!(loader.try_run("INSERT INTO t VALUES (5000000)").is_err());
+    loader.run("SET segseq.refill_timeout = '1 s'");
+    loader.fails("INSERT INTO t VALUES (5000000)", "55P03");
     assert_eq!(loader.int("SELECT count(*) FROM t"), 0);
 
     blocker.run("COMMIT");

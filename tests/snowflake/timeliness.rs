@@ -35,8 +35,8 @@ fn a_failed_refill_after_idling_gives_an_error_and_no_old_id() {
     draw_on_time(&mut conn);
     locker.run("BEGIN; SELECT FROM increment_config FOR UPDATE");
     wait_past_fence(&mut conn);
-    let error = conn.try_run("SET segseq.refill_timeout = 300; SELECT seg_nextval('event')");
-    assert!(error.is_err());
+    let draw = "SET segseq.refill_timeout = 1000; SELECT seg_nextval('event')";
+    conn.fails(draw, "55P03");
     locker.run("COMMIT");
     draw_on_time(&mut conn);
 }
