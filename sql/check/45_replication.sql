@@ -2,21 +2,6 @@
 
 CREATE FUNCTION segseq_internal.check_replication() RETURNS SETOF segseq_internal.finding
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    WITH published AS MATERIALIZED (
-        SELECT p.pubname, t.relid FROM pg_publication p, pg_get_publication_tables(p.pubname) t
-    )
-    SELECT 'warning', 'config_not_published', min(d.name),
-           format('Publication %I carries %s but not increment_config, so a subscriber would repeat their IDs after a cutover.',
-               p.pubname, segseq_internal.list(array_agg(DISTINCT d.relation::text))),
-           format('ALTER PUBLICATION %I ADD TABLE %s;', p.pubname, c.tableoid::regclass)
-    FROM published p
-    JOIN @extschema@.seg_columns d ON d.relation = p.relid
-    -- With stripes or servers, a subscriber has values of its own.
-    JOIN @extschema@.increment_config c ON c.table_name = d.name AND c.node_total = 1 AND c.servers IS NULL
-    WHERE NOT EXISTS (SELECT FROM published o WHERE o.pubname = p.pubname AND o.relid = c.tableoid)
-    GROUP BY p.pubname, c.tableoid
-
-    UNION ALL
     SELECT CASE WHEN bool_or(waited_for) THEN 'notice' ELSE 'warning' END, 'async_standby', NULL,
            format('Refills do not wait for standby %s. A failover to it can repeat the values of the refills that it had not received. '
                'Make it synchronous, or run the fix on it after promotion and before any insert, to skip ten refills ahead.',

@@ -16,6 +16,7 @@ BEGIN
         UNION ALL SELECT * FROM segseq_internal.check_roles()
         UNION ALL SELECT * FROM segseq_internal.check_refills()
         UNION ALL SELECT * FROM segseq_internal.check_replication()
+        UNION ALL SELECT * FROM segseq_internal.check_logical()
         UNION ALL SELECT * FROM segseq_internal.check_servers()
         UNION ALL SELECT * FROM segseq_internal.check_layouts()
     ) f
