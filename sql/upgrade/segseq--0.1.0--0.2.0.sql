@@ -11,6 +11,22 @@ DROP EVENT TRIGGER segseq_citus_lead_rights;
 -- It would refuse a new built-in layout.
 DROP TRIGGER segseq_guard ON seg_layouts;
 
+-- The grants to pg_database_owner of a fresh install. GRANT would record the users' own grants on these
+-- tables as the extension's, and pg_dump would leave them out from then on.
+WITH wanted AS (
+    SELECT c.oid, acldefault('r', c.relowner) AS defaults, makeaclitem('pg_database_owner'::regrole, c.relowner, w.privilege, false) AS item
+    FROM (VALUES ('increment_config'::regclass, 'SELECT'), ('seg_layouts', 'INSERT')) w (relation, privilege)
+    JOIN pg_class c ON c.oid = w.relation
+    WHERE NOT EXISTS (SELECT FROM aclexplode(c.relacl) WHERE grantee = 'pg_database_owner'::regrole)
+), granted AS (
+    UPDATE pg_class c SET relacl = coalesce(relacl, defaults) || item FROM wanted w WHERE c.oid = w.oid
+), recorded AS (
+    UPDATE pg_init_privs p SET initprivs = initprivs || item FROM wanted w
+    WHERE (p.objoid, p.classoid, p.objsubid) = (w.oid, 'pg_class'::regclass, 0) RETURNING objoid
+)
+INSERT INTO pg_init_privs
+SELECT oid, 'pg_class'::regclass, 0, 'e', defaults || item FROM wanted WHERE oid NOT IN (TABLE recorded);
+
 CREATE SCHEMA segseq_internal;
 
 -- include: definitions.sql
