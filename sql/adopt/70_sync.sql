@@ -6,6 +6,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     next    record;
     config  @extschema@.increment_config;
+    stored  record;
     last    bigint;
 BEGIN
     PERFORM segseq_internal.require_read_committed('seg_sync');
@@ -22,9 +23,22 @@ BEGIN
     LOOP
         config := segseq_internal.config_of(next.table_name);
         last := segseq_internal.last_value(config);
-        -- An ID beyond the last value can never be drawn, so it is no reason to use the sequence up.
-        SELECT max(segseq_internal.highest(relation, column_name, high => last)) INTO highest_id
-        FROM unnest(next.relations, next.columns) t (relation, column_name) WHERE relation IS NOT NULL;
+        highest_id := NULL;
+        FOR stored IN
+            -- An ID beyond the last value can never be drawn, so it is no reason to use the sequence up.
+            SELECT relation, segseq_internal.highest(relation, column_name, high => last) AS highest,
+                   segseq_internal.owner_without_rights(relation, config.usage_role) AS outsider
+            FROM unnest(next.relations, next.columns) t (relation, column_name) WHERE relation IS NOT NULL
+        LOOP
+            IF stored.outsider IS NULL THEN
+                highest_id := greatest(highest_id, stored.highest);
+            ELSIF stored.highest IS NOT NULL THEN
+                RAISE WARNING 'sequence "%" was not moved past the IDs of table %', config.table_name, stored.relation USING
+                    DETAIL = format('The table holds IDs up to %s, but its owner %s may not draw from the sequence.', stored.highest, stored.outsider),
+                    HINT = 'If the table belongs to the sequence, run this and sync again: '
+                        || segseq_internal.let_draw_sql(stored.outsider, config.usage_role);
+            END IF;
+        END LOOP;
         sequence_name := config.table_name;
         next_value := segseq_internal.move_above(config, segseq_internal.with_headroom(highest_id, headroom));
         RETURN NEXT;

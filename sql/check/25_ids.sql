@@ -27,6 +27,9 @@ DECLARE
     highest  numeric;
     reason   text;
     sync_sql text;
+    outsider regrole;
+    ahead    segseq_internal.finding[];
+    highs    numeric[];
 BEGIN
     FOR stored IN
         SELECT t.*, c AS config, s.next_value, r.relpages > most_pages AND NOT EXISTS (
@@ -54,16 +57,28 @@ BEGIN
         IF reason IS NOT NULL THEN
             RETURN NEXT ('notice', 'ids_not_checked', stored.name,
                 format('The IDs in %s.%I were not checked: %s.', stored.relation, stored.column_name, reason), sync_sql)::segseq_internal.finding;
-        -- Asked again, because the row may have been drawn and inserted since the first answer.
-        ELSIF highest >= coalesce(
-            (SELECT p.next_value FROM segseq_internal.pools() p WHERE p.name = stored.name),
-            (SELECT c.start_value FROM @extschema@.increment_config c WHERE c.table_name = stored.name))
-        THEN
-            RETURN NEXT ('error', 'ids_ahead', stored.name,
-                format('%s.%I holds IDs up to %s, which the sequence has still to hand out.', stored.relation, stored.column_name, highest),
-                sync_sql)::segseq_internal.finding;
+        ELSE
+            highs := highs || highest;
+            outsider := segseq_internal.owner_without_rights(stored.relation, (stored.config).usage_role);
+            ahead := ahead || CASE WHEN outsider IS NULL
+                THEN ('error', 'ids_ahead', stored.name,
+                    format('%s.%I holds IDs up to %s, which the sequence has still to hand out.', stored.relation, stored.column_name, highest),
+                    sync_sql)::segseq_internal.finding
+                ELSE ('warning', 'ids_ahead', stored.name,
+                    format('%s.%I holds IDs up to %s, which the sequence has still to hand out. Its owner %s may not draw, so seg_sync passes it over.',
+                        stored.relation, stored.column_name, highest, outsider),
+                    segseq_internal.comment_sql(format(E'Only if the table belongs to the sequence:\n%s\n%s',
+                        segseq_internal.let_draw_sql(outsider, (stored.config).usage_role), sync_sql)))::segseq_internal.finding END;
         END IF;
     END LOOP;
+
+    -- Asked again, because a row may have been drawn and inserted since the first answer.
+    RETURN QUERY
+    SELECT f.severity, f.code, f.name, f.problem, f.fix
+    FROM unnest(ahead, highs) f (severity, code, name, problem, fix, high)
+    JOIN @extschema@.increment_config c ON c.table_name = f.name
+    LEFT JOIN segseq_internal.pools() p ON p.name = f.name
+    WHERE f.high >= coalesce(p.next_value, c.start_value);
 END
 $$;
 COMMENT ON FUNCTION segseq_internal.check_ids IS 'segseq internal: finds rows at or above the next value';

@@ -35,3 +35,25 @@ END
 $$;
 COMMENT ON FUNCTION segseq_internal.highest IS
     'segseq internal: the highest ID in a table, its children aside, between two bounds and on one stripe';
+
+-- Anybody may give a table of theirs our default, or a family's name, and store any ID in it.
+CREATE FUNCTION segseq_internal.owner_without_rights(relation regclass, usage_role text) RETURNS regrole
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (
+        SELECT relowner FROM pg_class
+        WHERE oid = relation AND NOT (
+            has_table_privilege(relowner, '@extschema@.increment_config', 'SELECT')
+            AND (usage_role IS NULL OR (SELECT rolsuper FROM pg_roles WHERE oid = relowner)
+                 OR pg_has_role(relowner, to_regrole(quote_ident(usage_role)), 'MEMBER') IS TRUE)));
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.owner_without_rights IS
+    'segseq internal: the owner of a table if that role may not draw, so that its IDs must not move the sequence';
+
+CREATE FUNCTION segseq_internal.let_draw_sql(role regrole, usage_role text) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT concat(format('GRANT SELECT ON %s TO %s;', '@extschema@.increment_config'::regclass, role),
+                  ' GRANT ' || quote_ident(usage_role) || ' TO ' || role::text || ';')
+$$;
+COMMENT ON FUNCTION segseq_internal.let_draw_sql IS 'segseq internal: the statements that let a role draw';
