@@ -1,14 +1,18 @@
 //! Measures contenders side by side, and holds their ratios against targets.
 
+mod ceilings;
 mod chart;
 mod comparison;
 mod load;
 mod outcome;
 mod table;
 
+pub use ceilings::create_ceilings;
 pub use chart::chart;
 pub use comparison::Comparison;
-pub use load::{bulk_query, on_one_core, pgbench, pgbench_times, rate, seconds};
+pub use load::{
+    bulk_query, on_one_core, pgbench, pgbench_connections, pgbench_times, rate, seconds,
+};
 pub use outcome::{Outcome, Target};
 pub use table::table;
 
@@ -73,9 +77,10 @@ impl Bench {
         usual * self.scale
     }
 
-    /// How long a contender that runs by the clock should run in each round.
+    /// How long a contender that runs by the clock should run in each round: the least that pgbench
+    /// allows. For more precision add rounds, which also cancel the machine's changes of pace.
     pub fn duration(&self) -> Duration {
-        Duration::from_secs(if self.quick { 1 } else { 2 })
+        Duration::from_secs(1)
     }
 
     /// Starts a line. `measure` runs one round of ours, and returns its figure in `unit`.

@@ -39,29 +39,32 @@ pub fn on_one_core(work: impl FnOnce()) {
 
 /// Transactions a second of pgbench with prepared statements. Each runs one of `scripts`.
 pub fn pgbench(db: &Db, scripts: &[impl AsRef<str>], clients: u64, duration: Duration) -> f64 {
-    run_pgbench(
-        db,
-        scripts,
-        clients,
-        format!("--time={}", duration.as_secs()),
-    )
+    let limit = format!("--time={}", duration.as_secs());
+    run_pgbench(db, scripts, clients, &[&limit])
 }
 
 /// The same, where the clients run `script` `count` times between them.
 pub fn pgbench_times(db: &Db, script: &str, clients: u64, count: u64) -> f64 {
+    let limit = format!("--transactions={}", count / clients);
+    run_pgbench(db, &[script], clients, &[&limit])
+}
+
+/// Connections a second, where each of `count` runs `script` once, unprepared, and leaves.
+pub fn pgbench_connections(db: &Db, script: &str, count: u64) -> f64 {
+    let limit = format!("--transactions={count}");
     run_pgbench(
         db,
         &[script],
-        clients,
-        format!("--transactions={}", count / clients),
+        1,
+        &[&limit, "--connect", "--protocol=simple"],
     )
 }
 
-fn run_pgbench(db: &Db, scripts: &[impl AsRef<str>], clients: u64, limit: String) -> f64 {
+fn run_pgbench(db: &Db, scripts: &[impl AsRef<str>], clients: u64, options: &[&str]) -> f64 {
     let directory = TempDir::create();
     let mut pgbench = db.tool("pgbench");
     pgbench.args(["--no-vacuum", "--protocol=prepared"]);
-    pgbench.arg(format!("--client={clients}")).arg(limit);
+    pgbench.arg(format!("--client={clients}")).args(options);
     let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
     pgbench.arg(format!("--jobs={}", clients.min(cores)));
     for (index, script) in scripts.iter().enumerate() {

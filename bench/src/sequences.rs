@@ -1,5 +1,6 @@
 //! Draws, inserts and memory.
 
+mod ddl;
 mod draws;
 mod growth;
 mod inserts;
@@ -16,7 +17,7 @@ const SHARDS: u64 = 23;
 /// A line's name, and what measures it under that name.
 type Line = (&'static str, fn(&Bench, &str));
 
-const LINES: [Line; 15] = [
+const LINES: [Line; 18] = [
     ("bulk draws", draws::in_bulk),
     ("bulk draws, two connections", draws::from_two_connections),
     ("COPY, no index", inserts::copy_without_index),
@@ -31,6 +32,14 @@ const LINES: [Line; 15] = [
         draws::singly_on_any_core,
     ),
     ("single-row inserts, 23 shards", inserts::single_rows),
+    (
+        "connect, insert, disconnect: not preloaded",
+        |bench, line| inserts::on_new_connections(bench, line, "", 0.9),
+    ),
+    ("connect, insert, disconnect: preloaded", |bench, line| {
+        inserts::on_new_connections(bench, line, "segseq", 0.97)
+    }),
+    ("unrelated DDL", ddl::unrelated),
     ("first draw on a cold server", draws::on_a_cold_server),
     ("shared memory", memory::shared),
     ("backend memory", memory::backend),

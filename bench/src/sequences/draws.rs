@@ -1,11 +1,10 @@
 //! Drawing values without storing them.
 
-use std::process::Command;
-use std::{fs, thread};
+use std::thread;
 
 use segseq_bench::Target::{self, AtLeast};
-use segseq_bench::{Bench, bulk_query, on_one_core, pgbench, rate, seconds};
-use segseq_tests::{Cluster, CommandExt, Db, Stop};
+use segseq_bench::{Bench, bulk_query, create_ceilings, on_one_core, pgbench_times, rate};
+use segseq_tests::{Db, Stop};
 
 use super::{NATIVE, OURS, database};
 
@@ -15,7 +14,7 @@ pub fn in_bulk(bench: &Bench, line: &str) {
     let cluster = bench.cluster().start();
     let db = database(&cluster);
     db.run("CREATE SEQUENCE cached CACHE 1000");
-    create_add_one(&cluster, &db);
+    create_ceilings(&cluster, &db);
     let count = bench.work(BULK);
     let timed = |query: String, count| {
         let mut conn = db.connect();
@@ -34,7 +33,7 @@ pub fn in_bulk(bench: &Bench, line: &str) {
         )
         .against(
             "C function that adds one",
-            AtLeast(0.9),
+            AtLeast(0.95),
             draws("add_one('msg_', 7)"),
         )
         .against("gen_random_uuid()", Target::None, timed(uuids, count / 10))
@@ -89,21 +88,22 @@ fn singly(bench: &Bench, line: &str, is_on_one_core: bool) {
              RETURN result;
          END $$",
     );
-    let selects = |call| move || pgbench(db, &[format!("SELECT {call}")], 1, bench.duration());
-    let target = if is_on_one_core {
-        AtLeast(1.3)
+    let selects =
+        |call, count| move || pgbench_times(db, &format!("SELECT {call}"), 1, bench.work(count));
+    let (count, rounds, to_nextval, to_constant) = if is_on_one_core {
+        (20_000, 7, AtLeast(1.3), Target::None)
     } else {
-        Target::None
+        (4000, 15, Target::None, AtLeast(0.98))
     };
     let comparison = bench
-        .compare(line, "values/s", selects(OURS))
-        .against("nextval", target, selects(NATIVE))
-        .against("SELECT 1", Target::None, selects("1"))
-        .rounds(5);
+        .compare(line, "values/s", selects(OURS, count))
+        .against("nextval", to_nextval, selects(NATIVE, count))
+        .against("SELECT 1", to_constant, selects("1", count))
+        .rounds(rounds);
     if !is_on_one_core {
         return comparison.run();
     }
-    let counter = selects("counter_next('msg_')");
+    let counter = selects("counter_next('msg_')", count / 10);
     comparison
         .against("PL/pgSQL counter table", Target::None, counter)
         .headline()
@@ -118,16 +118,12 @@ pub fn on_a_cold_server(bench: &Bench, line: &str) {
     let first = |call: &str| {
         cluster.restart(Stop::Fast);
         let mut conn = db.connect();
-        1e3 * seconds(|| conn.run(&format!("SELECT {call}")))
-    };
-    let connect = || {
-        cluster.restart(Stop::Fast);
-        1e3 * seconds(|| db.run("SELECT 1"))
+        rate(1, || conn.run(&format!("SELECT {call}")))
     };
     bench
-        .compare(line, "ms", || first(OURS))
-        .against("a new connection", Target::None, connect)
-        .against("first nextval", Target::None, || first(NATIVE))
+        .compare(line, "1/s", || first(OURS))
+        .against("first nextval", AtLeast(0.2), || first(NATIVE))
+        .rounds(11)
         .run();
 }
 
@@ -137,28 +133,4 @@ fn report_waits(bench: &Bench, line: &str, db: &Db) {
         .float("SELECT 1e6 * waits / draws FROM segseq_internal.pools() WHERE name = 'msg_'");
     let line = format!("{line}: draws that waited for a refill");
     bench.report(&line, share, "in a million", Target::None);
-}
-
-fn create_add_one(cluster: &Cluster, db: &Db) {
-    let directory = cluster.dir();
-    fs::write(directory.join("add_one.c"), include_str!("add_one.c")).unwrap();
-    // conda-forge's headers include this one, which glibc no longer has.
-    fs::write(directory.join("xlocale.h"), "#include <locale.h>\n").unwrap();
-    Command::new("cc")
-        .current_dir(directory)
-        .args([
-            "-O2",
-            "-shared",
-            "-fPIC",
-            "-oadd_one.so",
-            "add_one.c",
-            "-I.",
-            "-I",
-        ])
-        .arg(cluster.install().pg_config("--includedir-server"))
-        .run();
-    db.run(&format!(
-        "CREATE FUNCTION add_one(text, bigint) RETURNS bigint LANGUAGE c AS '{}/add_one.so'",
-        directory.display()
-    ));
 }

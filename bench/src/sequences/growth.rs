@@ -2,7 +2,7 @@
 
 use segseq_bench::Target::{self, AtLeast};
 use segseq_bench::{Bench, pgbench, rate};
-use segseq_tests::{Cluster, Conn};
+use segseq_tests::{Cluster, Db, Stop};
 
 use super::inserts::create_shard_tables;
 use super::memory::private_bytes;
@@ -11,86 +11,132 @@ use super::{NATIVE, OURS, database};
 /// The default of `segseq.max_pools`.
 const POOLS: u64 = 16_384;
 
-/// A database with many sequences, on one connection.
+/// What release 0.1.0 drew in a second from twice as many sequences as pools, on the machine of
+/// docs/benchmarks.md.
+const RATE_OF_0_1_0: f64 = 1600.0;
+
+/// A database with the sequences `s1`, `s2` and so on, and the function that draws from them.
 struct Many {
-    conn: Conn,
+    db: Db,
     count: u64,
+    function: &'static str,
 }
 
 impl Many {
-    fn create(cluster: &Cluster, count: u64) -> Many {
-        let mut conn = cluster.database().connect();
-        conn.run(&format!(
+    fn ours(cluster: &Cluster, count: u64) -> Many {
+        let db = cluster.database();
+        db.run(&format!(
             "SELECT count(seg_create('s' || n)) FROM generate_series(1, {count}) n"
         ));
-        conn.run("VACUUM ANALYZE increment_config");
-        Many { conn, count }
+        db.run("VACUUM ANALYZE increment_config");
+        let function = "seg_nextval";
+        Many {
+            db,
+            count,
+            function,
+        }
     }
 
-    /// Draws a second, taking the sequences in turn.
-    fn draw(&mut self, draws: u64) -> f64 {
-        let query = format!(
-            "SELECT max(seg_nextval('s' || n % {} + 1)) FROM (SELECT generate_series(1, {draws}) n) g",
-            self.count
-        );
-        rate(draws, || self.conn.run(&query))
+    fn native(cluster: &Cluster, count: u64) -> Many {
+        let db = cluster.empty_database("");
+        db.run(&format!(
+            "DO $$BEGIN FOR n IN 1..{count} LOOP EXECUTE 'CREATE SEQUENCE s' || n; END LOOP; END$$"
+        ));
+        let function = "nextval";
+        Many {
+            db,
+            count,
+            function,
+        }
+    }
+
+    /// One statement that takes the sequences in turn, and aggregates the values.
+    fn query(&self, aggregate: &str, draws: u64) -> String {
+        let Many {
+            count, function, ..
+        } = self;
+        format!(
+            "SELECT {aggregate}({function}('s' || n % {count} + 1)) FROM (SELECT generate_series(1, {draws}) n) g"
+        )
+    }
+
+    /// Draws a second, on one new connection.
+    fn in_turn(&self, draws: u64) -> impl FnMut() -> f64 + use<> {
+        let (mut conn, query) = (self.db.connect(), self.query("max", draws));
+        move || rate(draws, || conn.run(&query))
     }
 }
 
 pub fn sequences(bench: &Bench, line: &str) {
     let count = bench.work(bench.size(10_000));
     let line = format!("{line} ({count})");
-    let start = || {
-        bench
-            .cluster()
-            .set("segseq.max_pools", bench.size(POOLS))
-            .start()
-    };
-    let clusters = [start(), start()];
-    let mut all = Many::create(&clusters[0], count);
-    let mut tenth = Many::create(&clusters[1], count / 10);
+    let cluster = bench
+        .cluster()
+        .set("segseq.max_pools", bench.size(POOLS))
+        // `nextval` locks each sequence until the transaction ends.
+        .set("max_locks_per_transaction", bench.size(128))
+        .start();
+    let all = Many::ours(&cluster, count);
+    let tenth = Many::ours(&cluster, count / 10);
+    let native = Many::native(&cluster, count);
 
-    let pid = all.conn.pid();
-    let before = private_bytes(pid);
-    let first_draws = all.draw(count);
-    let bytes = (private_bytes(pid) - before) / count as f64;
-    let report =
-        |part, value, unit, target| bench.report(&format!("{line}: {part}"), value, unit, target);
-    report("first draws", first_draws, "a second", Target::None);
-    let ratio = first_draws / tenth.draw(count / 10);
-    report(
-        "first draws, beside a tenth as many",
-        ratio,
-        "×",
-        AtLeast(0.5),
-    );
-    report(
-        "a backend's memory",
-        bytes,
+    let after_restart = |many: &Many| {
+        cluster.restart(Stop::Fast);
+        many.in_turn(many.count)()
+    };
+    bench
+        .compare(&format!("{line}: first draws"), "values/s", || {
+            after_restart(&all)
+        })
+        .against("nextval", AtLeast(0.3), || after_restart(&native))
+        .against("a tenth as many", AtLeast(0.5), || after_restart(&tenth))
+        .rounds(3)
+        .run();
+
+    let draws = bench.work(100_000).max(count);
+    bench
+        .compare(
+            &format!("{line}: draws in turn"),
+            "values/s",
+            all.in_turn(draws),
+        )
+        .against("nextval", AtLeast(4.3), native.in_turn(draws))
+        .against("a tenth as many", AtLeast(0.5), tenth.in_turn(draws))
+        .run();
+
+    let mut conn = all.db.connect();
+    let before = private_bytes(conn.pid());
+    conn.run(&all.query("max", count));
+    bench.report(
+        &format!("{line}: a backend's memory"),
+        (private_bytes(conn.pid()) - before) / count as f64,
         "bytes a sequence",
         Target::None,
     );
-
-    let draws = bench.work(200_000).max(count);
-    bench
-        .compare(&format!("{line}: draws in turn"), "values/s", || {
-            all.draw(draws)
-        })
-        .against("a tenth as many", AtLeast(0.5), || tenth.draw(draws))
-        .rounds(5)
-        .run();
 }
 
-/// Taken in turn, nearly every draw evicts a pool and waits for a refill.
+/// Taken in turn, the sequences keep evicting each other's pools.
 pub fn beyond_capacity(bench: &Bench, line: &str) {
     let pools = bench.size(256);
     let cluster = bench.cluster().set("segseq.max_pools", pools).start();
-    let mut many = Many::create(&cluster, 2 * pools);
-    let line = format!("{line} ({} on {pools})", 2 * pools);
+    let many = Many::ours(&cluster, 2 * pools);
+    let line = format!("{line} ({} on {pools})", many.count);
+    let (turns, rounds) = (4, 3);
+    let sum_of_a_turn = || many.db.connect().float(&many.query("sum", many.count));
+    let before = sum_of_a_turn();
     bench
-        .compare(&line, "values/s", || many.draw(2 * pools))
-        .rounds(3)
+        .compare(&line, "values/s", many.in_turn(turns * many.count))
+        .against("release 0.1.0", AtLeast(10.0), || RATE_OF_0_1_0)
+        .rounds(rounds as usize)
         .run();
+    let draws = (turns * (rounds + 1) + 1) * many.count;
+    bench.report(
+        &format!("{line}: waste"),
+        (sum_of_a_turn() - before) / draws as f64 - 1.0,
+        "values skipped for each draw",
+        // A hundredth of the default step.
+        Target::AtMost(100.0),
+    );
 }
 
 /// One transaction a round, so that commits do not hide the cost of the draws.

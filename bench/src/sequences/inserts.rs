@@ -3,7 +3,7 @@
 use std::fs;
 
 use segseq_bench::Target::AtLeast;
-use segseq_bench::{Bench, pgbench, rate};
+use segseq_bench::{Bench, pgbench, pgbench_connections, rate};
 use segseq_tests::{Db, TempDir};
 
 use super::{NATIVE, OURS, SHARDS, database};
@@ -67,8 +67,22 @@ pub fn single_rows(bench: &Bench, line: &str) {
     bench
         .compare(line, "rows/s", inserts(ours))
         .against("identity columns", AtLeast(0.97), inserts(identity))
-        .rounds(9)
+        .rounds(11)
         .headline()
+        .run();
+}
+
+/// An application without a connection pool pays for a backend's first draw with every row.
+pub fn on_new_connections(bench: &Bench, line: &str, preloaded: &str, target: f64) {
+    let builder = bench.cluster().set("shared_preload_libraries", preloaded);
+    let cluster = builder.start();
+    let db = &database(&cluster);
+    let [ours, identity] = create_shard_tables(db, "msg_", 1)
+        .map(|inserts| move || pgbench_connections(db, &inserts[0], 40));
+    bench
+        .compare(line, "rows/s", ours)
+        .against("identity column", AtLeast(target), identity)
+        .rounds(25)
         .run();
 }
 
