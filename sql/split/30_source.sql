@@ -47,7 +47,7 @@ BEGIN
         IF EXISTS (SELECT FROM segseq_internal.descendants(source) d WHERE segseq_internal.is_slow_to_scan(d, config.column_name)) THEN
             RAISE 'it is large, and no index starts with that column';
         END IF;
-        SELECT max(segseq_internal.highest(d, config.column_name, segseq_internal.drawable_sql(config, config.column_name, next_value)))
+        SELECT max(segseq_internal.highest_drawable(config, d, config.column_name, next_value))
         INTO highest FROM segseq_internal.descendants(source) d JOIN pg_class c ON c.oid = d AND c.relkind <> 'p';
     EXCEPTION WHEN OTHERS THEN
         RETURN QUERY SELECT 'notice', 'ids_not_checked',
@@ -91,7 +91,7 @@ BEGIN
     highest := greatest(
         (SELECT max(segseq_internal.native_highest(native)) FROM unnest(natives) native),
         -- Where several databases draw, a higher ID may be one of theirs.
-        (SELECT max(segseq_internal.highest(c.oid, config.column_name, format('%I >= %s', config.column_name, s.next_value)))
+        (SELECT max(segseq_internal.highest(c.oid, config.column_name, s.next_value))
          FROM pg_class c, @extschema@.seg_sequences s
          WHERE c.oid = ANY (relations::oid[]) AND c.relkind = 'r' AND s.name = config.table_name
            AND config.servers IS NULL AND config.node_total = 1));
