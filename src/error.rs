@@ -7,8 +7,20 @@ use crate::model::text::Text;
 use crate::model::ticket::Clash;
 use crate::pg::foreign::Unusable;
 use crate::pg::report::Report;
+use std::panic::Location;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T> = std::result::Result<T, Located>;
+
+/// An error, and the `?` or `.into()` in the source that raised it.
+#[derive(Debug)]
+pub struct Located(pub Error, pub &'static Location<'static>);
+
+impl From<Error> for Located {
+    #[track_caller]
+    fn from(error: Error) -> Self {
+        Self(error, Location::caller())
+    }
+}
 
 /// Who keeps a refill from its row.
 #[derive(Clone, Copy, Debug)]
@@ -141,8 +153,15 @@ pub const CYCLE: &[u8; 5] = b"42P19";
 const TIMEOUT_HINT: &str = "The limit is segseq.refill_timeout.";
 
 impl From<Error> for Report {
+    #[track_caller]
     fn from(error: Error) -> Self {
-        let with = |code| Self::new(code, &error);
+        Located::from(error).into()
+    }
+}
+
+impl From<Located> for Report {
+    fn from(Located(error, place): Located) -> Self {
+        let with = |code| Self::at(place, code, &error);
         match &error {
             Error::Null(_) => with(b"22004"),
             Error::Missing { near: None, .. } => with(b"42704"),

@@ -28,13 +28,17 @@ mod settings;
 mod shmem;
 
 use pg::hooks::{self, Event};
-use pg::report::Report;
-use pgrx::pg_guard;
+use pg::report::{self, Report};
 
 pgrx::pg_module_magic!();
 
-#[pg_guard]
-pub extern "C-unwind" fn _PG_init() {
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn _PG_init() {
+    // SAFETY: this is the outermost Rust frame.
+    unsafe { report::guard(initialise) }
+}
+
+fn initialise() -> Result<(), Report> {
     settings::define(catalog::epoch::advance);
     catalog::epoch::listen();
     hooks::on_transaction(on_transaction);
@@ -42,6 +46,7 @@ pub extern "C-unwind" fn _PG_init() {
     if pg::session::is_preloading() {
         refill::prewarm::start_with_server();
     }
+    Ok(())
 }
 
 /// In this order, as each may leave the next something to do before the commit.

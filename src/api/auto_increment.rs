@@ -5,17 +5,18 @@
 //! that is partitioned by it can route the row.
 
 use crate::draw::Site;
-use crate::error::{Error, Result};
+use crate::error::{Error, Located, Result};
 use crate::model::text::Text;
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::call::{Call, Reply};
+use crate::pg::entry::sql_function;
 use crate::pg::local::Local;
 use crate::pg::new_row::{self, Column, NewRow};
 use crate::pg::session;
 use std::cell::Cell;
 use std::ffi::CStr;
 
-sql_function!(segseq_assign_id = assign_id);
-sql_function!(seg_last_insert_id = last_insert_id);
+sql_function!(segseq_assign_id = assign_id(call));
+sql_function!(seg_last_insert_id = last_insert_id());
 
 /// The first value that the running statement has generated.
 static FIRST: Local<Cell<Option<i64>>> = Local::new(Cell::new(None));
@@ -102,7 +103,7 @@ fn assign_id(call: Call) -> Result<Reply> {
         (Some(value @ 1..), true) => {
             match assigner.keep(call, name, value.try_into().unwrap_or(i64::MAX)) {
                 // A restore may load the rows before their sequence, whose mark is above them.
-                Ok(()) | Err(Error::Missing { .. }) => Ok(row.unchanged()),
+                Ok(()) | Err(Located(Error::Missing { .. }, _)) => Ok(row.unchanged()),
                 Err(error) => Err(error),
             }
         }
@@ -123,6 +124,6 @@ fn note_generated(call: Call, value: i64) {
     FIRST.set(Some(value));
 }
 
-fn last_insert_id(_: Call) -> Result<Reply> {
-    Ok(LAST_INSERT_ID.get().into())
+fn last_insert_id() -> Result<i64> {
+    Ok(LAST_INSERT_ID.get())
 }

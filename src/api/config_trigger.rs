@@ -10,8 +10,9 @@ use crate::model::Clock;
 use crate::model::merge::{Arrival, merge};
 use crate::model::row::{Row, Settings};
 use crate::model::rules::{self, Unsafe};
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::call::{Call, Reply};
 use crate::pg::clock::SystemClock;
+use crate::pg::entry::sql_function;
 use crate::pg::hooks::{self, Event};
 use crate::pg::local::Local;
 use crate::pg::report::{Level, Report};
@@ -23,7 +24,7 @@ use crate::refill::{private, servers};
 use crate::settings::WAIT_FOR_STANDBY;
 use std::cell::Cell;
 
-sql_function!(segseq_check_row = fire);
+sql_function!(segseq_check_row = fire(call));
 
 static HAS_CHANGED_A_ROW: Local<Cell<bool>> = Local::new(Cell::new(false));
 
@@ -148,7 +149,8 @@ fn updated(
                 name: old.settings.name,
                 action: "move the mark of",
                 reason: reason.into(),
-            });
+            }
+            .into());
         }
         row.mark = row.mark.max(drawn_below);
     }
@@ -189,7 +191,8 @@ fn edited(config: Config, old: &Row, new: Row, purpose: Option<&Purpose>) -> Res
                 name: name(),
                 action: "restripe",
                 reason,
-            });
+            }
+            .into());
         }
         (outcome, _) => outcome.map_err(|why| Error::Unsafe {
             name: name(),
@@ -221,7 +224,8 @@ fn require_time_left(settings: &Settings) -> Result<()> {
                     "The time has outgrown the layout, or max_value {max_value}. \
                      It needs bigint columns and max_value = DEFAULT."
                 ),
-            })
+            }
+            .into())
         }
         _ => Ok(()),
     }

@@ -7,11 +7,12 @@
 
 use crate::catalog::node;
 use crate::error::Result;
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::call::{Call, Reply};
+use crate::pg::entry::sql_function;
 use crate::pg::{names, planner, session};
 use crate::settings::BATCH_COPY;
 
-sql_function!(segseq_nextval_support = support);
+sql_function!(segseq_nextval_support = support(call));
 
 fn support(call: Call) -> Result<Reply> {
     Ok(rewrite(call).unwrap_or_else(Reply::unsupported))

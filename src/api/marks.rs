@@ -6,7 +6,7 @@ use crate::draw;
 use crate::error::{Error, Result};
 use crate::model::row::Settings;
 use crate::model::text::Text;
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::entry::{Name, Record, sql_function};
 use crate::pg::report::{Level, Report};
 use crate::pg::roles::Privilege;
 use crate::pg::value::Value;
@@ -14,31 +14,33 @@ use crate::refill::obtain::Waiter;
 use crate::refill::requests::{Moved, Target};
 use crate::refill::sequence::Sequence;
 
-sql_function!(seg_setval = setval);
-sql_function!(segseq_advance = advance_quietly);
-sql_function!(segseq_advance_here = advance_here);
-sql_function!(seg_reserve = reserve);
-sql_function!(segseq_restripe = restripe);
+sql_function!(seg_setval = setval(name, value, force));
+sql_function!(segseq_advance = advance_quietly(name, value));
+sql_function!(segseq_advance_here = advance_here(name, value));
+sql_function!(seg_reserve = reserve(name, count, shard, above));
+sql_function!(segseq_restripe = restripe(name, node_total, start, citus_groups));
 
 fn within(name: &Text, what: &'static str, value: i64, least: i64, most: i64) -> Result<i64> {
     (least..=most)
         .contains(&value)
         .then_some(value)
-        .ok_or_else(|| Error::Argument {
-            name: name.clone(),
-            what,
-            value,
-            least,
-            most,
+        .ok_or_else(|| {
+            Error::Argument {
+                name: name.clone(),
+                what,
+                value,
+                least,
+                most,
+            }
+            .into()
         })
 }
 
-/// The arguments of `seg_setval`.
-fn name_and_value(call: Call) -> Result<(Config, Text, i64)> {
+/// The sequence that a caller who may do so is about to move.
+fn movable(name: Name) -> Result<(Config, Text)> {
     rights::require_writable("seg_setval")?;
-    let (config, name) = named(call, Privilege::Update)?;
     draw::end_segments();
-    Ok((config, name, call.bigint(1).ok_or(Error::Null("value"))?))
+    named(name, Privilege::Update)
 }
 
 /// The one way to move a sequence past a value.
@@ -55,22 +57,22 @@ fn floor_above(target: &Target, value: i64) -> Result<i64> {
     Ok(within(name, "value", value, i64::MIN, *max_value)?.max(-1) + 1)
 }
 
-fn advance_quietly(call: Call) -> Result<Reply> {
-    let (config, name, value) = name_and_value(call)?;
-    Ok(advance(config, &name, value)?.after.into())
+fn advance_quietly(name: Name, value: i64) -> Result<i64> {
+    let (config, name) = movable(name)?;
+    Ok(advance(config, &name, value)?.after)
 }
 
-fn advance_here(call: Call) -> Result<Reply> {
-    let (config, name, value) = name_and_value(call)?;
+fn advance_here(name: Name, value: i64) -> Result<i64> {
+    let (config, name) = movable(name)?;
     let mut target = Target::find(config, &name)?;
     let floor = floor_above(&target, value)?;
-    Ok(target.advance_here(floor, Waiter::new())?.after.into())
+    Ok(target.advance_here(floor, Waiter::new())?.after)
 }
 
-fn setval(call: Call) -> Result<Reply> {
-    let (config, name, value) = name_and_value(call)?;
-    if call.value(2).bool().ok_or(Error::Null("force"))? {
-        return restart(config, &name, value).map(Reply::from);
+fn setval(name: Name, value: i64, force: bool) -> Result<i64> {
+    let (config, name) = movable(name)?;
+    if force {
+        return restart(config, &name, value);
     }
     let moved = advance(config, &name, value)?;
     if moved.before > value {
@@ -81,7 +83,7 @@ fn setval(call: Call) -> Result<Reply> {
         .hint("Pass force => true to restart it there, which may repeat values.")
         .emit(Level::Notice);
     }
-    Ok(moved.after.into())
+    Ok(moved.after)
 }
 
 fn refuse(settings: &Settings, action: &'static str, reason: impl ToString) -> Error {
@@ -100,31 +102,26 @@ fn restart(config: Config, name: &Text, value: i64) -> Result<i64> {
             settings,
             "restart",
             "Its values come from its servers, which other databases share.",
-        ));
+        )
+        .into());
     }
     if settings.citus_groups.is_some() {
         return Err(refuse(
             settings,
             "restart",
             "It is distributed, and each Citus node has a mark of its own.",
-        ));
+        )
+        .into());
     }
     let mark = within(name, "value", value, -1, settings.max_value)? + 1;
     draw::forget_explicit(name);
     Ok(target.first_slot(write::restart(config, &target.row, mark)?))
 }
 
-fn reserve(call: Call) -> Result<Reply> {
+fn reserve(name: Name, count: i64, shard: Option<i64>, above: Option<i64>) -> Result<Record> {
     rights::require_writable("seg_reserve")?;
-    let (config, name) = named(call, Privilege::Select)?;
-    let count = within(
-        &name,
-        "count",
-        call.bigint(1).ok_or(Error::Null("count"))?,
-        1,
-        i64::MAX,
-    )?;
-    let (shard, above) = (call.bigint(2), call.bigint(3));
+    let (config, name) = named(name, Privilege::Select)?;
+    let count = within(&name, "count", count, 1, i64::MAX)?;
     let check = |sequence: &Sequence| {
         rights::require_usage(config, sequence.settings())?;
         if above.is_some() || count > sequence.settings().largest_step() {
@@ -137,21 +134,15 @@ fn reserve(call: Call) -> Result<Reply> {
     let floor = above.map_or(0, |above| above.saturating_add(1).max(0));
     let range = target.reserve((count, count), floor, Waiter::new(), check)?;
     let offset = shard.unwrap_or(0) * target.shard_factor();
-    Ok(call.reply_row(
-        &[range.first + offset, range.last() + offset, range.increment].map(Value::from),
-    ))
+    let values = [range.first + offset, range.last() + offset, range.increment];
+    Ok(Record(values.map(Value::from).into()))
 }
 
-/// Arguments: the name, `node_total`, `start`, and the Citus groups that the stripes belong to.
-fn restripe(call: Call) -> Result<Reply> {
+/// `groups` are the Citus groups that the stripes belong to.
+fn restripe(name: Name, nodes: i32, start: i64, groups: Option<Vec<i64>>) -> Result<()> {
     rights::require_writable("seg_restripe")?;
-    let (config, name) = named(call, Privilege::Update)?;
-    let nodes = call.value(1).int().ok_or(Error::Null("node_total"))?;
-    let start = call.bigint(2).ok_or(Error::Null("start"))?;
-    let groups = call
-        .value(3)
-        .array()
-        .map(|groups| groups.into_iter().filter_map(Value::int).collect());
+    let (config, name) = named(name, Privilege::Update)?;
+    let nodes = nodes.into();
     let row = config.require(&name)?.row;
     let settings = &row.settings;
     if settings.servers.is_some() {
@@ -159,14 +150,16 @@ fn restripe(call: Call) -> Result<Reply> {
             settings,
             "restripe",
             "Its stripes are those of its servers. Restripe it there.",
-        ));
+        )
+        .into());
     }
     if settings.citus_groups.is_some() && groups.is_none() {
         return Err(refuse(
             settings,
             "restripe",
             "It is distributed, so seg_distribute() sets its stripes.",
-        ));
+        )
+        .into());
     }
     within(&name, "start", start, 0, settings.max_value)?;
     // Replication may have brought this very change, and draws may have followed it.
@@ -175,5 +168,5 @@ fn restripe(call: Call) -> Result<Reply> {
     if !is_done {
         write::restripe(config, &row, nodes, start, groups)?;
     }
-    Ok(Reply::VOID)
+    Ok(())
 }

@@ -13,14 +13,14 @@ mod status;
 mod tickets;
 
 use crate::catalog::{Config, rights};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::text::Text;
-use crate::pg::call::Call;
+use crate::pg::entry::Name;
 use crate::pg::roles::Privilege;
 
-/// The sequence that the first argument names, for a caller with a privilege on the table.
-fn named(call: Call, privilege: Privilege) -> Result<(Config, Text)> {
-    let name = call.text(0).ok_or(Error::Null("sequence name"))?.into();
+/// The table and the name of a sequence, for a caller with a privilege on the table.
+fn named(Name(name): Name, privilege: Privilege) -> Result<(Config, Text)> {
+    let name = name.into();
     let config = Config::get()?;
     rights::require(config, privilege, Some(&name))?;
     Ok((config, name))

@@ -2,24 +2,25 @@
 
 use crate::catalog::{Config, rights};
 use crate::draw::{self, Site};
-use crate::error::{Error, Result};
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::error::Result;
+use crate::pg::call::Call;
+use crate::pg::entry::{Name, sql_function};
 use crate::pg::roles::Privilege;
 use crate::pg::session;
 use crate::refill::prewarm;
 
 sql_function!(
-    seg_nextval = nextval::<false>,
+    seg_nextval = nextval(call, name),
     quick = nextval_at_once::<false>,
     quick = nextval_quickly::<false>
 );
 sql_function!(
-    seg_nextval_of_shard = nextval::<true>,
+    seg_nextval_of_shard = nextval_of_shard(call, name, shard),
     quick = nextval_at_once::<true>,
     quick = nextval_quickly::<true>
 );
-sql_function!(seg_currval = currval);
-sql_function!(seg_prewarm = prewarm);
+sql_function!(seg_currval = currval(name));
+sql_function!(seg_prewarm = prewarm());
 
 #[inline(always)]
 fn nextval_at_once<const SHARDED: bool>(call: Call) -> Option<i64> {
@@ -31,27 +32,30 @@ fn nextval_at_once<const SHARDED: bool>(call: Call) -> Option<i64> {
 #[inline(always)]
 fn nextval_quickly<const SHARDED: bool>(call: Call) -> Option<i64> {
     let shard = if SHARDED { Some(call.bigint(1)?) } else { None };
-    call.known_state::<Site>()?
-        .draw_quickly(|| call.plain_text(0), shard)
+    // SAFETY: only a call whose types were checked gives a site its state.
+    let name = || unsafe { call.plain_text(0) };
+    call.known_state::<Site>()?.draw_quickly(name, shard)
 }
 
-fn nextval<const SHARDED: bool>(call: Call) -> Result<Reply> {
-    let name = call.text(0).ok_or(Error::Null("sequence name"))?;
-    let shard = SHARDED
-        .then(|| call.bigint(1).ok_or(Error::Null("shard")))
-        .transpose()?;
+fn nextval(call: Call, Name(name): Name) -> Result<i64> {
+    site(call).draw(call, name, None)
+}
+
+fn nextval_of_shard(call: Call, Name(name): Name, shard: i64) -> Result<i64> {
+    site(call).draw(call, name, Some(shard))
+}
+
+fn site(call: Call<'_>) -> &Site {
     call.state(|| Site::new(call.is_constant(0)))
-        .draw(call, name, shard)
-        .map(Reply::from)
 }
 
-fn currval(call: Call) -> Result<Reply> {
-    draw::last_drawn(&call.text(0).ok_or(Error::Null("sequence name"))?.into()).map(Reply::from)
+fn currval(Name(name): Name) -> Result<i64> {
+    draw::last_drawn(&name.into())
 }
 
-fn prewarm(call: Call) -> Result<Reply> {
+fn prewarm() -> Result<i64> {
     rights::require_writable("seg_prewarm")?;
     let config = Config::get()?;
     rights::require(config, Privilege::Select, None)?;
-    Ok(call.reply(prewarm::load(config)?))
+    prewarm::load(config)
 }

@@ -2,18 +2,18 @@
 
 use super::named;
 use crate::error::{Error, Result};
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::entry::{Name, sql_function};
 use crate::pg::roles::Privilege;
 
-sql_function!(segseq_require = require);
+sql_function!(segseq_require = require(name, privilege, must_exist));
 
-fn require(call: Call) -> Result<Reply> {
+fn require(name: Name, keyword: &[u8], must_exist: bool) -> Result<()> {
     let privilege = Privilege::ALL
         .into_iter()
-        .find(|privilege| call.text(1) == Some(privilege.keyword().as_bytes()));
-    let (config, name) = named(call, privilege.ok_or(Error::Null("privilege"))?)?;
-    if call.value(2) == true.into() {
+        .find(|privilege| keyword == privilege.keyword().as_bytes());
+    let (config, name) = named(name, privilege.ok_or(Error::Null("privilege"))?)?;
+    if must_exist {
         config.require(&name)?;
     }
-    Ok(Reply::VOID)
+    Ok(())
 }

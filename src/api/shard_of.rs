@@ -4,11 +4,12 @@ use super::named;
 use crate::catalog::epoch;
 use crate::error::{Error, Result};
 use crate::model::layout::Field;
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::call::Call;
+use crate::pg::entry::{Name, sql_function};
 use crate::pg::roles::Privilege;
 use std::cell::Cell;
 
-sql_function!(seg_shard_of = shard_of);
+sql_function!(seg_shard_of = shard_of(call, name, id));
 
 /// How the IDs of a sequence carry their shard.
 #[derive(Clone, Copy)]
@@ -19,13 +20,13 @@ struct Routing {
     bits: Option<Field>,
 }
 
-fn shard_of(call: Call) -> Result<Reply> {
+fn shard_of(call: Call, name: Name, id: Option<i64>) -> Result<Option<i64>> {
     let known = call.state(|| Cell::new(None::<(u64, Routing)>));
     let routing = match known.get() {
         Some((seen_in, routing)) if seen_in == epoch::current() => routing,
         _ => {
             let epoch = epoch::current();
-            let (config, name) = named(call, Privilege::Select)?;
+            let (config, name) = named(name, Privilege::Select)?;
             let row = config.require(&name)?.row;
             let bits = row
                 .settings
@@ -35,7 +36,7 @@ fn shard_of(call: Call) -> Result<Reply> {
                 .map(|layout| layout.shard)
                 .filter(|bits| bits.exists());
             if !row.settings.routable && bits.is_none() {
-                return Err(Error::NotRoutable(name));
+                return Err(Error::NotRoutable(name).into());
             }
             let routing = Routing {
                 from: row.first_value.unwrap_or(row.mark),
@@ -48,8 +49,5 @@ fn shard_of(call: Call) -> Result<Reply> {
         }
     };
     let shard = |id| routing.bits.map_or(id % routing.shards, |bits| bits.of(id));
-    Ok(call
-        .bigint(1)
-        .filter(|&id| id >= routing.from)
-        .map_or(Reply::NULL, |id| shard(id).into()))
+    Ok(id.filter(|&id| id >= routing.from).map(shard))
 }

@@ -5,8 +5,8 @@ use crate::error::{Error, Result};
 use crate::model::pool::{Failure, Pool};
 use crate::model::row::Row;
 use crate::model::text::Text;
-use crate::pg::call::{Call, Reply, sql_function};
 use crate::pg::clock::SystemClock;
+use crate::pg::entry::{Record, Returned, Rows, sql_function};
 use crate::pg::process;
 use crate::pg::roles::Privilege;
 use crate::pg::value::Value;
@@ -14,11 +14,11 @@ use crate::refill::private;
 use crate::shmem::Shared;
 use std::collections::HashMap;
 
-sql_function!(segseq_pools = pools);
-sql_function!(segseq_segments = segments);
-sql_function!(segseq_workers = workers);
-sql_function!(segseq_node_id = node_id);
-sql_function!(segseq_shared_memory_size = shared_memory_size);
+sql_function!(segseq_pools = pools());
+sql_function!(segseq_segments = segments());
+sql_function!(segseq_workers = workers());
+sql_function!(segseq_node_id = node_id());
+sql_function!(segseq_shared_memory_size = shared_memory_size());
 
 fn readable() -> Result<(Config, Shared)> {
     let config = Config::get()?;
@@ -59,12 +59,12 @@ fn describe(shared: Shared, row: &Row, failure: Failure) -> Option<Text> {
             None => "the refill failed; the server's log says why".into(),
         },
     };
-    Some(Text::unspell(&text))
+    Some(text.as_str().into())
 }
 
-fn pools(call: Call) -> Result<Reply> {
+fn pools() -> Result<impl Returned> {
     let (config, shared) = readable()?;
-    Ok(call.reply_rows(config.rows().into_iter().filter_map(|row| {
+    Ok(Rows(config.rows().into_iter().filter_map(move |row| {
         let pool = pool_of(config, shared, &row)?;
         let stats = pool.stats;
         let blocking_pid = (pool.failure == Some(Failure::Locked))
@@ -94,14 +94,14 @@ fn pools(call: Call) -> Result<Reply> {
     })))
 }
 
-fn segments(call: Call) -> Result<Reply> {
+fn segments() -> Result<impl Returned> {
     let (config, shared) = readable()?;
     let names: HashMap<_, _> = config
         .rows()
         .into_iter()
         .map(|row| (config.key(&row), row.settings.name))
         .collect();
-    Ok(call.reply_rows(shared.sight_segments().filter_map(|seen| {
+    Ok(Rows(shared.sight_segments().filter_map(move |seen| {
         Some(vec![
             i64::from(seen.pid).into(),
             names.get(&seen.key)?.clone().into(),
@@ -111,17 +111,20 @@ fn segments(call: Call) -> Result<Reply> {
     })))
 }
 
-fn workers(call: Call) -> Result<Reply> {
+fn workers() -> Result<Record> {
     let (_, shared) = readable()?;
     let running = shared.header().roster.lock().size() as i64;
-    Ok(call.reply_row(&[running.into(), process::has_free_slot().into()]))
+    Ok(Record(vec![
+        running.into(),
+        process::has_free_slot().into(),
+    ]))
 }
 
-fn node_id(call: Call) -> Result<Reply> {
+fn node_id() -> Result<Option<i64>> {
     node::forget();
-    Ok(call.reply(node::configured()))
+    Ok(node::configured())
 }
 
-fn shared_memory_size(_: Call) -> Result<Reply> {
-    Ok((Shared::get()?.size() as i64).into())
+fn shared_memory_size() -> Result<i64> {
+    Ok(Shared::get()?.size() as i64)
 }

@@ -8,7 +8,7 @@ use crate::model::range::Range;
 use crate::model::step;
 use crate::model::text::Text;
 use crate::model::ticket::{Answer, Ask};
-use crate::pg::call::{Call, Reply, sql_function};
+use crate::pg::entry::{Name, Returned, Rows, sql_function};
 use crate::pg::roles::Privilege;
 use crate::pg::session;
 use crate::pg::value::Value;
@@ -18,16 +18,14 @@ use crate::refill::sequence::Sequence;
 use crate::refill::servers::{self, neighbour};
 use crate::shmem::Shared;
 
-sql_function!(segseq_ticket = ticket);
-sql_function!(segseq_probe = probe);
-sql_function!(segseq_servers_seen = seen);
+sql_function!(segseq_ticket = ticket(name, ask));
+sql_function!(segseq_probe = probe(name));
+sql_function!(segseq_servers_seen = seen(name));
 
-fn ticket(call: Call) -> Result<Reply> {
+fn ticket(name: Name, ask: Option<&[u8]>) -> Result<Option<Text>> {
     rights::require_writable("segseq_ticket")?;
-    let (config, name) = named(call, Privilege::Update)?;
-    let ask = call
-        .text(1)
-        .and_then(|json| serde_json::from_slice::<Ask>(json).ok());
+    let (config, name) = named(name, Privilege::Update)?;
+    let ask = ask.and_then(|json| serde_json::from_slice::<Ask>(json).ok());
     let is_sane = |ask: &Ask| {
         ask.count.min(ask.extra).min(ask.floor) >= 0
             && (0..=i32::MAX.into()).contains(&ask.patience_ms)
@@ -36,7 +34,7 @@ fn ticket(call: Call) -> Result<Reply> {
         .filter(is_sane)
         .ok_or_else(|| Error::BadAsk(name.clone()))?;
     if ask.path.contains(&servers::own_name()?) {
-        return Err(Error::Cycle(name));
+        return Err(Error::Cycle(name).into());
     }
     draw::end_segments();
     let mut target = Target::find(config, &name)?;
@@ -48,7 +46,8 @@ fn ticket(call: Call) -> Result<Reply> {
                 name: sequence.name(),
                 action: "grant ranges of",
                 reason,
-            });
+            }
+            .into());
         }
         rights::require_usage(config, sequence.settings())
     };
@@ -69,7 +68,7 @@ fn ticket(call: Call) -> Result<Reply> {
         // The first grant has only now set it.
         first_value: (target.row.first_value).or_else(|| config.by_name(&name)?.row.first_value),
     };
-    Ok(call.reply(serde_json::to_vec(&answer).map(Text).ok()))
+    Ok(serde_json::to_vec(&answer).map(Text).ok())
 }
 
 fn grant(
@@ -120,10 +119,10 @@ fn has_worker() -> Result<bool> {
     Ok(shared.header().roster.lock().serving(database).is_some())
 }
 
-fn probe(call: Call) -> Result<Reply> {
-    let (config, name) = named(call, Privilege::Select)?;
+fn probe(name: Name) -> Result<impl Returned + use<>> {
+    let (config, name) = named(name, Privilege::Select)?;
     let replies = servers::probe(&config.require(&name)?.row.settings, 0, None)?;
-    Ok(call.reply_rows(replies.into_iter().map(|(server, reply)| {
+    Ok(Rows(replies.into_iter().map(|(server, reply)| {
         let numbers = match &reply {
             Ok(Answer {
                 stripe,
@@ -143,7 +142,9 @@ fn probe(call: Call) -> Result<Reply> {
             Err(_) => [const { Value::Null }; 6],
         };
         let fault = reply.err();
-        let error = fault.as_ref().map(|fault| Text::unspell(&fault.reason));
+        let error = fault
+            .as_ref()
+            .map(|fault| Text::from(fault.reason.as_str()));
         let code = fault.and_then(|fault| fault.code);
         [server.into()]
             .into_iter()
@@ -154,8 +155,8 @@ fn probe(call: Call) -> Result<Reply> {
 }
 
 /// What is remembered of each server, without asking it.
-fn seen(call: Call) -> Result<Reply> {
-    let (config, name) = named(call, Privilege::Select)?;
+fn seen(name: Name) -> Result<impl Returned + use<>> {
+    let (config, name) = named(name, Privilege::Select)?;
     let (shared, row) = (
         Shared::get()?,
         config
@@ -163,15 +164,16 @@ fn seen(call: Call) -> Result<Reply> {
             .map(|stored| stored.row)
             .unwrap_or_default(),
     );
-    Ok(call.reply_rows(row.settings.servers().iter().map(|server| {
+    let servers = row.settings.servers.into_iter().flatten();
+    Ok(Rows(servers.map(move |server| {
         let health = shared
             .header()
             .health
             .lock()
-            .get(session::database().to_u32(), server);
+            .get(session::database().to_u32(), &server);
         let asked = health.map_or(Value::Null, |health| Value::timestamp(health.asked_wall_ms));
         vec![
-            server.clone().into(),
+            server.into(),
             asked,
             health.and_then(|health| health.error()).into(),
         ]

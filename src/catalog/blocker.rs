@@ -41,14 +41,14 @@ fn queued_behind_us(config: Config) -> Option<i32> {
 pub fn wait(config: Config, row: &Row, limit_ms: i64) -> Result<()> {
     let name = || row.settings.name.clone();
     if locks::bars_writers(config.table) {
-        return Err(Error::TableLocked(name(), Holder::Own));
+        return Err(Error::TableLocked(name(), Holder::Own).into());
     }
     if let Some(pid) = queued_behind_us(config) {
-        return Err(Error::TableLocked(name(), Holder::Queued(pid)));
+        return Err(Error::TableLocked(name(), Holder::Queued(pid)).into());
     }
     let lockers = lockers(config, row);
     if lockers.iter().any(|locker| locker.is_own()) {
-        return Err(Error::RowLocked(name(), Holder::Own));
+        return Err(Error::RowLocked(name(), Holder::Own).into());
     }
     match lockers.first() {
         Some(locker) => {

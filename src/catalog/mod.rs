@@ -49,7 +49,7 @@ impl Config {
     }
 
     pub fn get() -> Result<Self> {
-        Self::find().ok_or(Error::MissingTable)
+        Ok(Self::find().ok_or(Error::MissingTable)?)
     }
 
     /// One of the extension's objects, named for SQL.
@@ -116,7 +116,7 @@ impl Config {
     pub fn require(self, name: &Text) -> Result<Stored> {
         self.by_name(name).ok_or_else(|| {
             if node::citus_group().is_some_and(|group| group != 0) {
-                return self.not_distributed(name);
+                return self.not_distributed(name).into();
             }
             let wanted = skeleton(name);
             let names = self.with_table(name, |table| {
@@ -131,6 +131,7 @@ impl Config {
                 name: name.clone(),
                 near,
             }
+            .into()
         })
     }
 }

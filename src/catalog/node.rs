@@ -26,7 +26,7 @@ pub fn of(config: Config, settings: &Settings) -> Result<Option<i64>> {
             let place = groups.iter().position(|&other| other == group.unwrap_or(0));
             Some(place.ok_or_else(not_distributed)? as i64 + 1)
         }
-        None if group.is_some_and(|group| group != 0) => return Err(not_distributed()),
+        None if group.is_some_and(|group| group != 0) => return Err(not_distributed().into()),
         None if settings.uses_node_id() => configured(),
         None => None,
     };

@@ -27,7 +27,8 @@ pub fn require(config: Config, privilege: Privilege, name: Option<&Text>) -> Res
             config.qualified("increment_config"),
             user_for_sql()
         ),
-    })
+    }
+    .into())
 }
 
 pub fn require_usage(config: Config, settings: &Settings) -> Result<()> {
@@ -58,15 +59,16 @@ pub fn require_usage(config: Config, settings: &Settings) -> Result<()> {
             ),
             grant: format!("UPDATE {table} SET usage_role = NULL WHERE table_name = {name};"),
         }
-    })
+    }
+    .into())
 }
 
 /// Values may be handed out only where their refill could be written.
 pub fn require_writable(function: &'static str) -> Result<()> {
     if session::is_read_only() {
-        Err(Error::ReadOnly(function))
+        Err(Error::ReadOnly(function).into())
     } else if session::is_parallel() {
-        Err(Error::Parallel(function))
+        Err(Error::Parallel(function).into())
     } else {
         Ok(())
     }

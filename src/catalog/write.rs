@@ -58,7 +58,7 @@ fn update(
     spi::run(&sql, &arguments, |row| row.get(c"start_value").int())
         .pop()
         .flatten()
-        .ok_or_else(|| not_written(row))
+        .ok_or_else(|| not_written(row).into())
 }
 
 fn not_written(row: &Row) -> Error {
@@ -92,7 +92,7 @@ pub fn set_mark(config: Config, row: &Row, mark: i64, first: Option<i64>) -> Res
     if written == mark {
         Ok(())
     } else {
-        Err(not_written(row))
+        Err(not_written(row).into())
     }
 }
 

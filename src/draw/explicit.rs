@@ -5,7 +5,7 @@
 
 use super::handle::Handle;
 use crate::catalog::{Config, Stored, write};
-use crate::error::{Error, Result};
+use crate::error::{Error, Located, Result};
 use crate::model::text::Text;
 use crate::pg::hooks::Event;
 use crate::pg::local::Local;
@@ -61,8 +61,8 @@ fn make_durable(handle: &Handle) -> Result<()> {
             }
             Ok(())
         }
-        Ok(_) | Err(Error::Missing { .. }) => Ok(()),
-        Err(Error::Void(_)) => cover_void(config, handle),
+        Ok(_) | Err(Located(Error::Missing { .. }, _)) => Ok(()),
+        Err(Located(Error::Void(_), _)) => cover_void(config, handle),
         Err(error) => Err(error),
     }
 }
@@ -73,7 +73,7 @@ fn cover_void(config: Config, handle: &Handle) -> Result<()> {
     match config.by_name(&handle.name) {
         Some(Stored { row, is_own }) if config.key(&row) == handle.key() && row.mark < floor => {
             if !is_own {
-                return Err(Error::Void(handle.name.clone()));
+                return Err(Error::Void(handle.name.clone()).into());
             }
             xact::despite_read_only(|| write::set_mark(config, &row, floor, None))
         }

@@ -128,5 +128,5 @@ pub fn last_drawn(name: &Text) -> Result<i64> {
     handle
         .map(|handle| handle.last.get())
         .filter(|&last| last != NONE)
-        .ok_or_else(|| Error::NotDrawn(name.clone()))
+        .ok_or_else(|| Error::NotDrawn(name.clone()).into())
 }

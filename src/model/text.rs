@@ -1,40 +1,30 @@
 //! Text in the database's encoding, which need not be UTF-8.
 //!
-//! Inside a Rust `String`, such as a message or JSON, each byte stands as the `char` of the same
-//! number. [`Text::unspell`] turns it back, so a name reaches the user exactly as it came.
+//! Names stay the bytes that PostgreSQL gave, and only PostgreSQL converts them, once, for the
+//! client. Converting them to UTF-8 here would fail for SQL_ASCII, for characters that Unicode
+//! lacks, and outside a transaction.
+//!
+//! A name can still be formatted into a message or a statement. What is valid UTF-8 stands for
+//! itself there. Each other byte stands as a private-use character, which `Text::from` undoes.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::ffi::CString;
 use std::fmt::{self, Write};
+
+/// The last 256 code points stand for bytes.
+const ESCAPES: u32 = 0x10_FF00;
 
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct Text(pub Vec<u8>);
 
 impl Text {
-    /// The bytes that a string spells.
-    pub fn unspell(spelled: &str) -> Self {
-        Self(
-            spelled
-                .chars()
-                .map(|c| u8::try_from(c).unwrap_or(b'?'))
-                .collect(),
-        )
+    pub fn unspell(text: &str) -> Self {
+        text.into()
     }
 
     /// The text up to its first zero byte, if it has one.
     pub fn to_c(&self) -> CString {
         let bytes = self.0.split(|&byte| byte == 0).next().unwrap_or_default();
         CString::new(bytes).unwrap_or_default()
-    }
-
-    /// The text as a quoted SQL identifier.
-    pub fn identifier(&self) -> String {
-        format!("\"{}\"", self.to_string().replace('"', "\"\""))
-    }
-
-    /// The text as a SQL literal, for the statements that hints suggest.
-    pub fn literal(&self) -> String {
-        format!("'{}'", self.to_string().replace('\'', "''"))
     }
 }
 
@@ -44,23 +34,38 @@ impl From<&[u8]> for Text {
     }
 }
 
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        let mut bytes = Vec::with_capacity(text.len());
+        for c in text.chars() {
+            match u32::from(c).checked_sub(ESCAPES) {
+                Some(byte) => bytes.push(byte as u8),
+                None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+            }
+        }
+        Self(bytes)
+    }
+}
+
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .try_for_each(|&byte| f.write_char(char::from(byte)))
-    }
-}
-
-impl Serialize for Text {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer).map(|spelled| Self::unspell(&spelled))
+        let escape = |f: &mut fmt::Formatter, bytes: &[u8]| {
+            let escaped = |&byte| char::from_u32(ESCAPES + u32::from(byte));
+            bytes
+                .iter()
+                .filter_map(escaped)
+                .try_for_each(|c| f.write_char(c))
+        };
+        for chunk in self.0.utf8_chunks() {
+            for c in chunk.valid().chars() {
+                match u32::from(c) {
+                    ESCAPES.. => escape(f, c.encode_utf8(&mut [0; 4]).as_bytes())?,
+                    _ => f.write_char(c)?,
+                }
+            }
+            escape(f, chunk.invalid())?;
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Foreign servers and user mappings, under postgres_fdw's rules.
 
-use super::value::c_text;
+use super::sys::{self, c_text};
 use super::{roles, version};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
@@ -36,11 +36,9 @@ pub struct Login {
 unsafe fn options(list: *mut pg_sys::List) -> Vec<(Text, Text)> {
     // SAFETY: the caller vouches for the list.
     unsafe {
-        let Some(list) = list.as_ref() else {
-            return Vec::new();
-        };
-        (0..list.length as usize)
-            .map(|i| (*list.elements.add(i)).ptr_value.cast::<pg_sys::DefElem>())
+        sys::cells(list)
+            .iter()
+            .map(|cell| cell.ptr_value.cast::<pg_sys::DefElem>())
             .filter_map(|option| {
                 c_text((*option).defname).zip(c_text(pg_sys::defGetString(option)))
             })
@@ -55,9 +53,8 @@ fn has_mapping(role: Oid, server: Oid) -> bool {
 }
 
 fn is_false(text: &Text) -> bool {
-    let (text, mut value) = (text.to_c(), true);
-    // SAFETY: reads a C string.
-    unsafe { pg_sys::parse_bool(text.as_ptr(), &mut value) && !value }
+    let mut value = true;
+    sys::parse_bool(&text.to_c(), &mut value) && !value
 }
 
 pub fn login(server: &Text, role_name: &Text) -> Result<Login, Unusable> {

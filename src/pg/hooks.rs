@@ -1,9 +1,9 @@
 //! Being told of transactions, catalog changes and the end of statements.
 
 use super::report::{self, Report};
-use pgrx::pg_sys::{self, Datum, Oid};
+use super::{names, session, sys};
+use pgrx::pg_sys::{self, Oid};
 use std::ffi::{c_int, c_void};
-use std::mem::transmute;
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Event {
@@ -23,14 +23,34 @@ pub(super) unsafe fn run_callback(callback: *mut c_void) {
     // SAFETY: the caller vouches for both.
     unsafe {
         report::guard(|| {
-            transmute::<*mut c_void, fn()>(callback)();
+            std::mem::transmute::<*mut c_void, fn()>(callback)();
             Ok(())
         })
     }
 }
 
+type OnChange = fn(Option<Oid>);
+
+// Each hands a pointer back to its callback, and these give that pointer its type. They fail only
+// with FATAL, and the library is never unloaded.
+#[allow(improper_ctypes)]
+unsafe extern "C" {
+    safe fn RegisterXactCallback(hook: unsafe extern "C-unwind" fn(u32, OnEvent), with: OnEvent);
+    safe fn RegisterSubXactCallback(
+        hook: unsafe extern "C-unwind" fn(u32, u32, u32, OnEvent),
+        with: OnEvent,
+    );
+    safe fn CacheRegisterRelcacheCallback(hook: extern "C" fn(OnChange, Oid), with: OnChange);
+    safe fn CacheRegisterSyscacheCallback(
+        cache: c_int,
+        hook: extern "C" fn(OnChange, c_int, u32),
+        with: OnChange,
+    );
+}
+
+#[allow(improper_ctypes_definitions)]
 pub fn on_transaction(callback: OnEvent) {
-    unsafe extern "C-unwind" fn top(event: pg_sys::XactEvent::Type, callback: *mut c_void) {
+    unsafe extern "C-unwind" fn top(event: pg_sys::XactEvent::Type, callback: OnEvent) {
         use pg_sys::XactEvent::*;
         let event = match event {
             XACT_EVENT_PRE_COMMIT | XACT_EVENT_PRE_PREPARE => Event::Closing,
@@ -38,61 +58,39 @@ pub fn on_transaction(callback: OnEvent) {
             XACT_EVENT_ABORT => Event::Aborted,
             _ => return,
         };
-        // SAFETY: it was registered with an `OnEvent`.
-        unsafe { report::guard(|| transmute::<*mut c_void, OnEvent>(callback)(event)) }
+        // SAFETY: this is the outermost Rust frame.
+        unsafe { report::guard(|| callback(event)) }
     }
-    unsafe extern "C-unwind" fn sub(
-        event: pg_sys::SubXactEvent::Type,
-        _: u32,
-        _: u32,
-        callback: *mut c_void,
-    ) {
+    unsafe extern "C-unwind" fn sub(event: u32, _: u32, _: u32, callback: OnEvent) {
         if event == pg_sys::SubXactEvent::SUBXACT_EVENT_ABORT_SUB {
-            // SAFETY: it was registered with an `OnEvent`.
-            unsafe {
-                report::guard(|| {
-                    transmute::<*mut c_void, OnEvent>(callback)(Event::SavepointAborted)
-                })
-            }
+            // SAFETY: this is the outermost Rust frame.
+            unsafe { report::guard(|| callback(Event::SavepointAborted)) }
         }
     }
-    // SAFETY: the library is never unloaded.
-    unsafe {
-        pg_sys::RegisterXactCallback(Some(top), callback as *mut c_void);
-        pg_sys::RegisterSubXactCallback(Some(sub), callback as *mut c_void);
-    }
+    RegisterXactCallback(top, callback);
+    RegisterSubXactCallback(sub, callback);
 }
 
 /// Calls back with each relation that changes, or with `None` if any relation or role may have.
 /// The callback must not fail.
-pub fn on_catalog_change(callback: fn(Option<Oid>)) {
-    unsafe extern "C-unwind" fn relation(callback: Datum, relation: Oid) {
-        // SAFETY: it was registered with a function of this type.
-        let callback =
-            unsafe { transmute::<*mut c_void, fn(Option<Oid>)>(callback.cast_mut_ptr()) };
-        callback(super::names::valid(relation));
+#[allow(improper_ctypes_definitions)]
+pub fn on_catalog_change(callback: OnChange) {
+    extern "C" fn relation(callback: OnChange, relation: Oid) {
+        callback(names::valid(relation));
     }
-    unsafe extern "C-unwind" fn role(callback: Datum, _: c_int, _: u32) {
-        // SAFETY: it was registered with the same function.
-        unsafe { relation(callback, Oid::INVALID) }
+    extern "C" fn role(callback: OnChange, _: c_int, _: u32) {
+        callback(None);
     }
     use pg_sys::SysCacheIdentifier::{AUTHMEMROLEMEM, AUTHOID, DATABASEOID};
-    let callback = Datum::from(callback as *const ());
-    // SAFETY: the library is never unloaded.
-    unsafe {
-        pg_sys::CacheRegisterRelcacheCallback(Some(relation), callback);
-        // The owner of the database is a member of pg_database_owner.
-        for cache in [AUTHOID, AUTHMEMROLEMEM, DATABASEOID] {
-            pg_sys::CacheRegisterSyscacheCallback(cache as c_int, Some(role), callback);
-        }
+    CacheRegisterRelcacheCallback(relation, callback);
+    // The owner of the database is a member of pg_database_owner.
+    for cache in [AUTHOID, AUTHMEMROLEMEM, DATABASEOID] {
+        CacheRegisterSyscacheCallback(cache as c_int, role, callback);
     }
 }
 
 /// Tells every backend, at commit, that a relation has changed; and this one after its command.
-pub fn announce_change(relation: Oid) {
-    // SAFETY: a catalog lookup.
-    unsafe { pg_sys::CacheInvalidateRelcacheByRelid(relation) }
-}
+pub use sys::CacheInvalidateRelcacheByRelid as announce_change;
 
 /// # Safety
 /// `context` must be valid.
@@ -127,10 +125,6 @@ pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
 
 /// Calls back when the active portal, if there is one, is dropped.
 pub fn on_portal_end(callback: impl Fn() + Copy + 'static) {
-    // SAFETY: the active portal is null or valid, and has a context.
-    unsafe {
-        if let Some(portal) = pg_sys::ActivePortal.as_ref() {
-            on_reset(portal.portalContext, callback);
-        }
-    }
+    // SAFETY: a portal has a context.
+    session::with_portal(|portal| unsafe { on_reset(portal.portalContext, callback) });
 }

@@ -1,11 +1,12 @@
 //! Sleeping and waking. Every sleep can be cancelled, and ends if the postmaster dies.
 
 use super::local::Local;
-use super::{session, version};
+use super::{session, sys, version};
 use pgrx::pg_sys;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr::null_mut;
+use std::sync::atomic::Ordering::Relaxed;
 
 const WOKEN: u32 = pg_sys::WL_LATCH_SET | pg_sys::WL_EXIT_ON_PM_DEATH;
 
@@ -35,7 +36,9 @@ impl WaitEvent {
 }
 
 pub fn check_for_interrupts() {
-    pg_sys::check_for_interrupts!();
+    if sys::InterruptPending.load(Relaxed) != 0 {
+        sys::ProcessInterrupts();
+    }
 }
 
 /// Sleeps for at most `limit_ms`.
@@ -91,8 +94,7 @@ pub fn sleep_on(sockets: &[Socket], limit_ms: i64, event: WaitEvent) {
 
 /// The address by which other processes wake this one.
 pub fn address() -> usize {
-    // SAFETY: reads a plain variable of this process.
-    unsafe { pg_sys::MyLatch }.expose_provenance()
+    sys::MyLatch.get().expose_provenance()
 }
 
 /// Wakes the process that gave out this [`address`], or whoever has its place by now.

@@ -5,11 +5,11 @@
 
 use super::latch::Socket;
 use super::local::Local;
-use super::value::c_text;
+use super::sys::{self, c_text};
 use crate::model::text::Text;
 use pgrx::pg_sys;
 use std::cell::OnceCell;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
 type Conn = *mut c_void;
@@ -147,13 +147,12 @@ impl Connection {
     pub fn start(options: &[(Text, Text)]) -> Result<Self, Fault> {
         extern "C" fn ignore(_: *mut c_void, _: Res) {}
         let known = keywords();
-        // SAFETY: the name of the encoding is a C string.
-        let encoding = unsafe { CStr::from_ptr(pg_sys::GetDatabaseEncodingName()) };
+        let encoding = sys::GetDatabaseEncodingName().unwrap_or_default();
         let (names, values): (Vec<_>, Vec<_>) = options
             .iter()
             .filter(|(name, _)| known.contains(name))
             .map(|(name, value)| (name.to_c(), value.to_c()))
-            .chain([(c"client_encoding".into(), encoding.into())])
+            .chain([(c"client_encoding".into(), encoding.to_c())])
             .unzip();
         // SAFETY: both arrays end with a null. libpq's functions accept a null connection.
         let raw = unsafe {

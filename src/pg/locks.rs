@@ -1,7 +1,7 @@
 //! PostgreSQL's lock manager, where deadlock detection and `lock_timeout` see a wait.
 
 use super::report::{self, Report};
-use super::{session, version};
+use super::{session, sys, version};
 use pgrx::pg_sys::{self, Oid, TransactionId};
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -21,17 +21,13 @@ fn tag(kind: pg_sys::LockTagType::Type, fields: [u32; 3]) -> pg_sys::LOCKTAG {
 
 /// Takes the lock that an `UPDATE` needs, until the transaction ends, unless that means waiting.
 pub fn try_lock_for_writing(table: Oid) -> bool {
-    // SAFETY: any OID may be locked.
-    unsafe { pg_sys::ConditionalLockRelationOid(table, WRITE) }
+    sys::ConditionalLockRelationOid(table, WRITE)
 }
 
 /// Waits until a table could be written, and keeps no lock.
 pub fn wait_for_table(table: Oid) {
-    // SAFETY: releases the lock that it took.
-    unsafe {
-        pg_sys::LockRelationOid(table, WRITE);
-        pg_sys::UnlockRelationOid(table, WRITE);
-    }
+    sys::LockRelationOid(table, WRITE);
+    sys::UnlockRelationOid(table, WRITE);
 }
 
 /// Whether this backend holds a lock that keeps others from writing a table.
@@ -59,15 +55,13 @@ pub fn is_database_locked() -> bool {
         pg_sys::LockTagType::LOCKTAG_OBJECT,
         [0, class, session::database().to_u32()],
     );
-    // SAFETY: a session lock needs no transaction, and is released at once.
-    unsafe {
-        let locked = pg_sys::LockAcquire(&tag, WRITE, true, true)
-            == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL;
-        if !locked {
-            pg_sys::LockRelease(&tag, WRITE, true);
-        }
-        locked
+    // A session lock needs no transaction.
+    let locked = sys::LockAcquire(&tag, WRITE, true, true)
+        == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL;
+    if !locked {
+        sys::LockRelease(&tag, WRITE, true);
     }
+    locked
 }
 
 /// A transaction that was running when it was seen.
@@ -76,27 +70,23 @@ pub struct Running(TransactionId);
 
 impl Running {
     pub fn new(xid: TransactionId) -> Option<Self> {
-        // SAFETY: any transaction ID may be asked about.
-        unsafe { pg_sys::TransactionIdIsInProgress(xid) }.then_some(Self(xid))
+        sys::TransactionIdIsInProgress(xid).then_some(Self(xid))
     }
 
     pub fn is_own(self) -> bool {
-        // SAFETY: any transaction ID may be asked about.
-        unsafe { pg_sys::TransactionIdIsCurrentTransactionId(self.0) }
+        sys::TransactionIdIsCurrentTransactionId(self.0)
     }
 
     /// `None` for a prepared transaction.
     pub fn pid(self) -> Option<i32> {
-        // SAFETY: it ran during this transaction, so its parents are still on record.
-        let pid =
-            unsafe { pg_sys::BackendXidGetPid(pg_sys::SubTransGetTopmostTransaction(self.0)) };
+        let pid = sys::BackendXidGetPid(sys::SubTransGetTopmostTransaction(self.0));
         (pid != 0).then_some(pid)
     }
 
     pub fn wait(self) {
         // SAFETY: without an operation to name, no relation or row is needed.
         unsafe {
-            pg_sys::XactLockTableWait(self.0, null_mut(), null_mut(), pg_sys::XLTW_Oper::XLTW_None)
+            sys::XactLockTableWait(self.0, null_mut(), null_mut(), pg_sys::XLTW_Oper::XLTW_None)
         }
     }
 }
@@ -104,20 +94,9 @@ impl Running {
 /// Runs `body`, and throws `timed_out` if it waits longer than `limit_ms` for a lock.
 /// A shorter `lock_timeout` still holds, with its own error.
 pub fn within<R>(limit_ms: i64, timed_out: impl FnOnce() -> Report, body: impl FnOnce() -> R) -> R {
-    struct Restore(c_int);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            // SAFETY: a plain variable of this process.
-            unsafe { pg_sys::LockTimeout = self.0 };
-        }
-    }
     let limit = limit_ms.clamp(1, c_int::MAX.into()) as c_int;
-    // SAFETY: a plain variable of this process.
-    let restore = Restore(unsafe { pg_sys::LockTimeout });
-    if (1..limit).contains(&restore.0) {
+    if (1..limit).contains(&sys::LockTimeout.get()) {
         return body();
     }
-    // SAFETY: as above.
-    unsafe { pg_sys::LockTimeout = limit };
-    report::reword(b"55P03", timed_out, body)
+    sys::LockTimeout.during(limit, || report::reword(b"55P03", timed_out, body))
 }

@@ -1,6 +1,7 @@
 //! A mutex and a condition variable for shared memory.
 
 use super::latch::WaitEvent;
+use super::sys;
 use pgrx::pg_sys;
 use std::cell::UnsafeCell;
 use std::ffi::c_int;
@@ -20,14 +21,12 @@ pub struct Tranche(c_int);
 
 impl Tranche {
     pub fn allocate() -> Self {
-        // SAFETY: takes the next number of a shared counter.
-        Self(unsafe { pg_sys::LWLockNewTrancheId() })
+        Self(sys::LWLockNewTrancheId())
     }
 
     /// Each process must do this once.
     pub fn register(self) {
-        // SAFETY: the name is static.
-        unsafe { pg_sys::LWLockRegisterTranche(self.0, c"segseq".as_ptr()) }
+        sys::LWLockRegisterTranche(self.0, c"segseq")
     }
 }
 
@@ -44,8 +43,8 @@ pub struct Guard<'a, T>(&'a Locked<T>);
 impl<T> Locked<T> {
     pub fn new(tranche: Tranche, value: T) -> Self {
         let mut lock = pg_sys::LWLock::default();
-        // SAFETY: a lock that nobody has used holds no address, and may be moved.
-        unsafe { pg_sys::LWLockInitialize(&mut lock, tranche.0) };
+        // A lock that nobody has used holds no address, and may be moved.
+        sys::LWLockInitialize(&mut lock, tranche.0);
         Self {
             lock: lock.into(),
             value: value.into(),
@@ -93,8 +92,7 @@ pub struct Condition(UnsafeCell<pg_sys::ConditionVariable>);
 impl Condition {
     pub fn new() -> Self {
         let mut condition = pg_sys::ConditionVariable::default();
-        // SAFETY: a condition variable that nobody waits on may be moved.
-        unsafe { pg_sys::ConditionVariableInit(&mut condition) };
+        sys::ConditionVariableInit(&mut condition);
         Self(condition.into())
     }
 
@@ -110,9 +108,9 @@ impl Condition {
             // Join the waiters first, or a wake-up between the test and the sleep is lost.
             pg_sys::ConditionVariablePrepareToSleep(self.0.get());
             if !is_ready() {
-                pg_sys::ConditionVariableTimedSleep(self.0.get(), limit_ms.max(1), event.number());
+                sys::ConditionVariableTimedSleep(self.0.get(), limit_ms.max(1), event.number());
             }
-            pg_sys::ConditionVariableCancelSleep();
+            sys::ConditionVariableCancelSleep();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The row of a `BEFORE INSERT` trigger on a user's table, and its columns of whole numbers.
 
 use super::call::{Call, Reply};
+use super::sys;
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Datum, Oid};
 use std::ffi::{CStr, CString, c_int};
@@ -21,12 +22,7 @@ impl<'a> Call<'a> {
     /// `None` unless this is a call of a `BEFORE INSERT` row trigger.
     pub fn new_row(self) -> Option<NewRow<'a>> {
         use pg_sys::{TRIGGER_EVENT_BEFORE, TRIGGER_EVENT_INSERT, TRIGGER_EVENT_ROW};
-        // SAFETY: the context is checked by its tag, and lasts as long as the call.
-        let data = unsafe {
-            let context = (*self.info).context;
-            pgrx::is_a(context, pg_sys::NodeTag::T_TriggerData)
-                .then(|| &*context.cast::<pg_sys::TriggerData>())?
-        };
+        let data = self.trigger()?;
         let is_before_insert =
             data.tg_event == TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW;
         is_before_insert.then_some(NewRow(data))
@@ -63,7 +59,7 @@ impl<'a> NewRow<'a> {
         let (number, kind, base) = unsafe {
             let number = Some(pg_sys::SPI_fnumber(descriptor, name.as_ptr())).filter(|&n| n > 0)?;
             let kind = pg_sys::SPI_gettypeid(descriptor, number);
-            (number, kind, pg_sys::getBaseType(kind))
+            (number, kind, sys::getBaseType(kind))
         };
         let column = Column {
             table,
@@ -135,18 +131,12 @@ impl Column {
         let text = CString::new(value.to_string()).unwrap_or_default();
         let [mut kind, mut collation, mut function, mut parameter] = [Oid::INVALID; 4];
         let mut modifier = -1;
-        // SAFETY: catalog lookups, and a call that only reads the C string.
+        let number = self.number as pg_sys::AttrNumber;
+        sys::get_atttypetypmodcoll(self.table, number, &mut kind, &mut modifier, &mut collation);
+        sys::getTypeInputInfo(kind, &mut function, &mut parameter);
+        // SAFETY: the type's input function only reads the C string.
         unsafe {
-            let number = self.number as pg_sys::AttrNumber;
-            pg_sys::get_atttypetypmodcoll(
-                self.table,
-                number,
-                &mut kind,
-                &mut modifier,
-                &mut collation,
-            );
-            pg_sys::getTypeInputInfo(kind, &mut function, &mut parameter);
-            pg_sys::OidInputFunctionCall(function, text.as_ptr().cast_mut(), parameter, modifier)
+            sys::OidInputFunctionCall(function, text.as_ptr().cast_mut(), parameter, modifier)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Rewriting a call, for a planner support function.
 
-use super::call::{Call, Reply};
-use super::{session, version};
+use super::call::{Call, Reply, signature};
+use super::{session, sys, version};
 use pgrx::pg_sys::{self, Datum, Oid};
 use std::ptr::null_mut;
 
@@ -15,8 +15,8 @@ impl<'a> Call<'a> {
         let request = self.datum(0)?.cast_mut_ptr::<pg_sys::Node>();
         // SAFETY: a support function is passed a node, which is cast by its tag.
         unsafe {
-            let request = pgrx::is_a(request, pg_sys::NodeTag::T_SupportRequestSimplify)
-                .then(|| &*request.cast::<pg_sys::SupportRequestSimplify>())?;
+            let request: &pg_sys::SupportRequestSimplify =
+                sys::node(request, pg_sys::NodeTag::T_SupportRequestSimplify)?;
             request.root.is_null().then(|| LoneCall(&*request.fcall))
         }
     }
@@ -39,19 +39,12 @@ impl LoneCall<'_> {
     }
 
     pub fn schema(&self) -> Oid {
-        // SAFETY: a catalog lookup.
-        unsafe { pg_sys::get_func_namespace(self.0.funcid) }
+        sys::get_func_namespace(self.0.funcid)
     }
 
     /// The function's argument types, and `internal` after them.
     pub fn twin_signature(&self) -> Vec<Oid> {
-        let (mut kinds, mut count) = (null_mut(), 0);
-        // SAFETY: the catalog gives `count` argument types.
-        let kinds = unsafe {
-            pg_sys::get_func_signature(self.0.funcid, &mut kinds, &mut count);
-            std::slice::from_raw_parts(kinds, count as usize)
-        };
-        [kinds, &[pg_sys::INTERNALOID]].concat()
+        [signature(self.0.funcid).0, vec![pg_sys::INTERNALOID]].concat()
     }
 
     /// `COALESCE(twin(arguments, internal), nextval(0))`.

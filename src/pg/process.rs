@@ -1,11 +1,12 @@
 //! Starting a background worker, and being one.
 
-use super::value::c_text;
+use super::sys::{self, c_text};
 use super::{hooks, latch, session, version};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 // pgrx's are guarded wrappers, which cannot serve as signal handlers.
 unsafe extern "C-unwind" {
@@ -70,11 +71,9 @@ impl Worker {
 /// Has the postmaster look for workers to start again. Up to PostgreSQL 15, if it was busy when one
 /// exited, it sleeps until its next connection or signal, for as long as a minute.
 pub fn wake_postmaster() {
-    // SAFETY: reads a pid that is set at start-up. With no reason flagged, the signal only wakes it.
-    unsafe {
-        if pg_sys::IsUnderPostmaster {
-            libc::kill(pg_sys::PostmasterPid, libc::SIGUSR1);
-        }
+    if !session::is_single_user() {
+        // SAFETY: with no reason flagged, the signal only wakes it.
+        unsafe { libc::kill(sys::PostmasterPid.get(), libc::SIGUSR1) };
     }
 }
 
@@ -124,21 +123,18 @@ pub fn accept_signals() {
         version::handle_signal(libc::SIGINT, ignore);
         version::handle_signal(libc::SIGTERM, die);
         version::handle_signal(libc::SIGHUP, SignalHandlerForConfigReload);
-        pg_sys::BackgroundWorkerUnblockSignals();
     }
+    sys::BackgroundWorkerUnblockSignals();
 }
 
 /// Connects, once in a worker's life. Without a database only shared catalogs can be read.
 pub fn connect(database: Option<Oid>) {
     let flags = pg_sys::BGWORKER_BYPASS_ALLOWCONN;
-    // SAFETY: the worker was registered with a connection.
-    unsafe {
-        pg_sys::BackgroundWorkerInitializeConnectionByOid(
-            database.unwrap_or_default(),
-            Oid::INVALID,
-            flags,
-        )
-    }
+    sys::BackgroundWorkerInitializeConnectionByOid(
+        database.unwrap_or_default(),
+        Oid::INVALID,
+        flags,
+    )
 }
 
 /// Lets a role, and its members, terminate this process as one of their own. It gives no rights.
@@ -149,22 +145,18 @@ pub fn answer_to(role: Oid) {
 
 /// Reads the configuration files again if that was asked for, and says so.
 pub fn reload_if_asked() -> bool {
-    // SAFETY: the flag is this process's own, and no transaction is open.
-    unsafe {
-        let asked = (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0;
-        if asked {
-            (&raw mut pg_sys::ConfigReloadPending).write_volatile(0);
-            pg_sys::ProcessConfigFile(pg_sys::GucContext::PGC_SIGHUP);
-        }
-        asked
+    let asked = sys::ConfigReloadPending.swap(0, Relaxed) != 0;
+    if asked {
+        sys::ProcessConfigFile(pg_sys::GucContext::PGC_SIGHUP);
     }
+    asked
 }
 
 /// Exits if the worker has been told to, which also cuts short a commit's wait for a standby.
 pub fn exit_if_terminated() {
     latch::check_for_interrupts();
-    // SAFETY: the flag is this process's own. The postmaster's death sets it without an interrupt.
-    if unsafe { (&raw const pg_sys::ProcDiePending).read_volatile() } != 0 {
+    // The postmaster's death sets this without an interrupt.
+    if sys::ProcDiePending.load(Relaxed) != 0 {
         exit(true);
     }
 }
@@ -205,7 +197,6 @@ pub fn show_activity(activity: Option<&CStr>) {
 /// Lets autovacuum know of the worker's updates. Only between transactions.
 pub fn report_statistics() {
     if session::database() != Oid::INVALID {
-        // SAFETY: the worker is connected.
-        unsafe { pg_sys::pgstat_report_stat(false) };
+        sys::pgstat_report_stat(false);
     }
 }

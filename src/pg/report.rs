@@ -1,21 +1,21 @@
-//! Errors and notices. pgrx's own assume UTF-8; these keep names in the database's encoding.
+//! Errors and notices, and the border at which Rust's unwinding becomes PostgreSQL's.
+//!
+//! pgrx's `ereport!` and `#[pg_guard]` do not serve. They know only UTF-8 and the built-in
+//! SQLSTATEs, and they replace an error of PostgreSQL with a partial copy.
 
-use super::value::valid_text;
+use super::local::Local;
+use super::sys::{self, Raised};
 use crate::model::text::Text;
-use pgrx::pg_sys::panic::CaughtError;
-use pgrx::pg_sys::{self, ffi::pg_guard_ffi_boundary};
+use pgrx::pg_sys::{self, panic::CaughtError};
 use std::any::Any;
-use std::ffi::{c_char, c_int};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::ptr::null;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::{CString, c_char, c_int};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 unsafe extern "C-unwind" {
-    fn errstart(level: c_int, domain: *const c_char) -> bool;
-    fn errcode(code: c_int) -> c_int;
-    fn errmsg_internal(format: *const c_char, ...) -> c_int;
-    fn errdetail_internal(format: *const c_char, ...) -> c_int;
-    fn errhint(format: *const c_char, ...) -> c_int;
-    fn errfinish(file: *const c_char, line: c_int, function: *const c_char);
+    fn ThrowErrorData(error: &pg_sys::ErrorData);
+    fn pg_re_throw() -> !;
 }
 
 pub type SqlState = c_int;
@@ -36,49 +36,50 @@ pub enum Level {
     Warning = pg_sys::WARNING as isize,
 }
 
-/// Its strings spell bytes, as [`Text`] does. An empty detail or hint is left out.
+/// An empty detail or hint is left out.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub code: SqlState,
     pub message: String,
     pub detail: String,
     pub hint: String,
+    /// Where in the source it arose.
+    pub file: String,
+    pub line: u32,
 }
 
-/// A report in PostgreSQL's memory, which needs no destructor.
-#[derive(Clone, Copy)]
-struct Staged(SqlState, [*const c_char; 3]);
+type Panic = Box<dyn Any + Send>;
 
 impl Report {
+    #[track_caller]
     pub fn new(code: &[u8; 5], message: impl ToString) -> Self {
+        Self::at(Location::caller(), code, message)
+    }
+
+    pub fn at(place: &Location, code: &[u8; 5], message: impl ToString) -> Self {
         Self {
             code: sqlstate(code),
             message: message.to_string(),
+            file: place.file().into(),
+            line: place.line(),
             ..Self::default()
         }
     }
 
-    pub fn detail(self, detail: impl ToString) -> Self {
-        Self {
-            detail: detail.to_string(),
-            ..self
-        }
+    pub fn detail(mut self, detail: impl ToString) -> Self {
+        self.detail = detail.to_string();
+        self
     }
 
-    pub fn hint(self, hint: impl ToString) -> Self {
-        Self {
-            hint: hint.to_string(),
-            ..self
-        }
+    pub fn hint(mut self, hint: impl ToString) -> Self {
+        self.hint = hint.to_string();
+        self
     }
 
     pub fn emit(&self, level: Level) {
-        let staged = self.stage();
-        // SAFETY: the closure holds nothing to drop, and the boundary catches a cancel.
-        unsafe { pg_guard_ffi_boundary(|| staged.send(level as c_int)) };
-        for part in staged.1.into_iter().filter(|part| !part.is_null()) {
-            // SAFETY: `stage` allocated it, and PostgreSQL has made its own copy.
-            unsafe { pg_sys::pfree(part.cast_mut().cast()) };
+        // Sending a notice also takes a pending cancel.
+        if !self.send(level as c_int) {
+            resume_unwind(Box::new(Raised));
         }
     }
 
@@ -87,102 +88,119 @@ impl Report {
         resume_unwind(Box::new(self))
     }
 
-    fn stage(&self) -> Staged {
-        let parts = [&self.message, &self.detail, &self.hint].map(|part| {
-            let text = valid_text(Text::unspell(part)).to_c();
-            if text.is_empty() {
-                null()
-            } else {
-                // SAFETY: copies a C string.
-                unsafe { pg_sys::pstrdup(text.as_ptr()) }.cast_const()
-            }
-        });
-        Staged(self.code, parts)
+    /// `ereport`. False if that has left an error for the caller to pass on.
+    fn send(&self, level: c_int) -> bool {
+        let parts = [&self.message, &self.detail, &self.hint]
+            .map(|part| (!part.is_empty()).then(|| Text::from(part.as_str()).to_valid_c()));
+        let [message, detail, hint] = parts
+            .each_ref()
+            .map(|part| part.as_ref().map_or(std::ptr::null(), |part| part.as_ptr()));
+        let error = pg_sys::ErrorData {
+            elevel: level,
+            sqlerrcode: self.code,
+            message: message.cast_mut(),
+            detail: detail.cast_mut(),
+            hint: hint.cast_mut(),
+            filename: lasting(&self.file),
+            lineno: self.line as c_int,
+            ..Default::default()
+        };
+        // SAFETY: PostgreSQL copies the strings, but for the file's name, which lasts.
+        unsafe { sys::attempt(|| ThrowErrorData(&error)) }.is_some()
     }
 
-    fn of_panic(payload: Box<dyn Any + Send>) -> Self {
-        let spell =
-            |text: Option<&str>| Text::from(text.unwrap_or_default().as_bytes()).to_string();
-        if let Some(report) = payload.downcast_ref::<Self>() {
-            report.clone()
-        } else if let Some(CaughtError::PostgresError(error)) = payload.downcast_ref() {
-            Self {
+    /// Takes PostgreSQL's current error off its stack.
+    fn take_raised() -> Self {
+        // SAFETY: there is an error, as `Raised` was unwinding. Its copy is read before it is freed.
+        unsafe {
+            let copy = pg_sys::CopyErrorData();
+            pg_sys::FlushErrorState();
+            let text = |text| sys::c_text(text).unwrap_or_default().to_string();
+            let report = Self {
+                code: (*copy).sqlerrcode,
+                message: text((*copy).message),
+                detail: text((*copy).detail),
+                hint: text((*copy).hint),
+                file: text((*copy).filename.cast_mut()),
+                line: (*copy).lineno as u32,
+            };
+            pg_sys::FreeErrorData(copy);
+            report
+        }
+    }
+
+    /// The report that was thrown, or that stands for an error from a call through `pg_sys`.
+    fn of_panic(panic: Panic) -> Result<Self, Panic> {
+        match panic.downcast_ref() {
+            Some(CaughtError::PostgresError(error)) => Ok(Self {
                 code: error.sql_error_code() as SqlState,
-                message: spell(Some(error.message())),
-                detail: spell(error.detail()),
-                hint: spell(error.hint()),
-            }
-        } else {
-            let owned = payload.downcast_ref::<String>().map(String::as_str);
-            let message = owned.or(payload.downcast_ref::<&str>().copied());
-            Self::new(
-                b"XX000",
-                spell(message.or(Some("internal error in segseq"))),
-            )
+                message: error.message().into(),
+                detail: error.detail().unwrap_or_default().into(),
+                hint: error.hint().unwrap_or_default().into(),
+                file: error.file().into(),
+                line: error.line_number(),
+            }),
+            _ => panic.downcast().map(|report| *report),
         }
     }
 }
 
-impl Staged {
-    /// # Safety
-    /// At level `ERROR` this jumps over the caller's frames, so they must hold nothing to drop.
-    unsafe fn send(self, level: c_int) {
-        let Self(code, [message, detail, hint]) = self;
-        let format = c"%s".as_ptr();
-        // SAFETY: the calls of `ereport`, in its order, with C strings that outlive them.
-        unsafe {
-            if !errstart(level, null()) {
-                return;
-            }
-            errcode(code);
-            if !message.is_null() {
-                errmsg_internal(format, message);
-            }
-            if !detail.is_null() {
-                errdetail_internal(format, detail);
-            }
-            if !hint.is_null() {
-                errhint(format, hint);
-            }
-            errfinish(c"segseq".as_ptr(), 0, null());
-        }
-    }
+/// PostgreSQL takes the name of a source file for a constant. There are only so many.
+fn lasting(file: &str) -> *const c_char {
+    static FILES: Local<RefCell<BTreeSet<CString>>> = Local::new(RefCell::new(BTreeSet::new()));
+    let (file, mut files) = (Text::from(file).to_c(), FILES.borrow_mut());
+    files.insert(file.clone());
+    files.get(&file).map_or(c"".as_ptr(), |file| file.as_ptr())
 }
 
 /// Runs Rust code for PostgreSQL, and raises whatever goes wrong in it as an error.
 ///
 /// # Safety
 /// Only for the outermost Rust frame, which must hold nothing to drop.
+#[inline]
 pub unsafe fn guard<R: Copy>(body: impl FnOnce() -> Result<R, Report>) -> R {
-    let run = || match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(result) => result.map_err(|report| report.stage()),
-        Err(payload) => match payload.downcast::<Report>() {
-            Ok(report) => Err(report.stage()),
-            Err(other) => resume_unwind(other),
-        },
-    };
-    // SAFETY: the caller vouches for its frame, and `Staged` has no destructor.
-    unsafe {
-        pg_sys::panic::pgrx_extern_c_guard(run).unwrap_or_else(|staged| {
-            staged.send(pgrx::PgLogLevel::ERROR as c_int);
-            unreachable!("an error does not return")
-        })
+    #[cold]
+    unsafe fn raise(failure: Result<Report, Panic>) -> ! {
+        // SAFETY: nothing is left to drop when either jumps. Each arm leaves an error current.
+        unsafe {
+            pg_sys::panic::pgrx_extern_c_guard(|| match failure.or_else(Report::of_panic) {
+                Ok(report) => _ = report.send(pgrx::PgLogLevel::ERROR as c_int),
+                Err(panic) if panic.is::<Raised>() => {}
+                // A bug. pgrx's panic hook knows where it is.
+                Err(panic) => resume_unwind(panic),
+            });
+            pg_re_throw()
+        }
     }
+    let failure = match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(result)) => return result,
+        Ok(Err(report)) => Ok(report),
+        Err(panic) => Err(panic),
+    };
+    // SAFETY: the caller vouches for its frame.
+    unsafe { raise(failure) }
 }
 
 /// Catches any error. The caller must then abort the transaction, or throw.
-pub(super) fn catch<R>(body: impl FnOnce() -> R) -> Result<R, Report> {
-    catch_unwind(AssertUnwindSafe(body)).map_err(Report::of_panic)
+pub fn catch<R>(body: impl FnOnce() -> R) -> Result<R, Report> {
+    catch_unwind(AssertUnwindSafe(body)).map_err(|panic| match Report::of_panic(panic) {
+        Ok(report) => report,
+        Err(panic) if panic.is::<Raised>() => Report::take_raised(),
+        Err(panic) => {
+            let owned = panic.downcast_ref::<String>().map(String::as_str);
+            let message = owned.or(panic.downcast_ref::<&str>().copied());
+            Report::new(b"XX000", message.unwrap_or("internal error in segseq"))
+        }
+    })
 }
 
-/// Runs `body`, and replaces an error of one SQLSTATE with a clearer one.
+/// Runs `body`, and replaces PostgreSQL's error of one SQLSTATE with a clearer one.
 pub fn reword<R>(code: &[u8; 5], clearer: impl FnOnce() -> Report, body: impl FnOnce() -> R) -> R {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| match payload.downcast_ref() {
-        Some(CaughtError::PostgresError(error))
-            if error.sql_error_code() as SqlState == sqlstate(code) =>
-        {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        if panic.is::<Raised>() && sys::geterrcode() == sqlstate(code) {
+            Report::take_raised();
             clearer().throw()
         }
-        _ => resume_unwind(payload),
+        resume_unwind(panic)
     })
 }

@@ -1,16 +1,20 @@
 //! Facts about this backend and its statement.
 
+use super::sys;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::c_int;
 
-// Declared here because pgrx guards each of its calls with a `sigsetjmp`. These cannot fail.
-unsafe extern "C" {
-    safe fn GetUserId() -> Oid;
-    safe fn GetCurrentStatementStartTimestamp() -> i64;
-    safe fn GetCurrentTimestamp() -> i64;
-    safe fn IsInParallelMode() -> bool;
-    safe fn IsLogicalWorker() -> bool;
-    safe fn IsTransactionState() -> bool;
+pub use sys::{
+    GetCurrentStatementStartTimestamp as statement_start, GetCurrentTimestamp as now,
+    GetUserId as user, IsInParallelMode as is_parallel, IsLogicalWorker as is_subscriber,
+    IsTransactionState as is_in_transaction, RecoveryInProgress as is_standby,
+};
+
+/// Reads the running portal, if there is one.
+#[inline(always)]
+pub(super) fn with_portal<R>(read: impl FnOnce(&pg_sys::PortalData) -> R) -> Option<R> {
+    // SAFETY: the active portal is null or valid.
+    unsafe { sys::ActivePortal.get().as_ref() }.map(read)
 }
 
 /// The running portal and how far it has been fetched. It changes with each top-level statement,
@@ -21,90 +25,67 @@ pub struct Position {
     fetched: u64,
 }
 
-#[inline]
-pub fn position() -> Position {
-    // SAFETY: the active portal is null or valid.
-    unsafe {
-        let portal = pg_sys::ActivePortal;
-        Position {
-            portal: portal.addr(),
-            fetched: portal.as_ref().map_or(0, |portal| portal.portalPos),
+impl Position {
+    #[inline(always)]
+    fn of(portal: &pg_sys::PortalData) -> Self {
+        Self {
+            portal: std::ptr::from_ref(portal).addr(),
+            fetched: portal.portalPos,
         }
     }
-}
 
-impl Position {
     /// Like comparing with [`position`], but never true without a portal.
     #[inline(always)]
     pub fn is_current(self) -> bool {
-        // SAFETY: the active portal is null or valid.
-        unsafe { pg_sys::ActivePortal.as_ref() }.is_some_and(|portal| {
-            std::ptr::from_ref(portal).addr() == self.portal && portal.portalPos == self.fetched
-        })
+        with_portal(|portal| Self::of(portal) == self).unwrap_or(false)
     }
 }
 
-pub fn is_copying() -> bool {
-    // SAFETY: the active portal is null or valid.
-    unsafe { pg_sys::ActivePortal.as_ref() }
-        .is_some_and(|portal| portal.commandTag == pg_sys::CommandTag::CMDTAG_COPY)
-}
-
 #[inline]
-pub fn user() -> Oid {
-    GetUserId()
+pub fn position() -> Position {
+    with_portal(Position::of).unwrap_or_default()
 }
 
-pub fn statement_start() -> i64 {
-    GetCurrentStatementStartTimestamp()
+pub fn is_copying() -> bool {
+    with_portal(|portal| portal.commandTag) == Some(pg_sys::CommandTag::CMDTAG_COPY)
 }
 
-/// The clock, as a timestamp.
-pub fn now() -> i64 {
-    GetCurrentTimestamp()
+/// True on a standby too.
+#[inline]
+pub fn is_read_only() -> bool {
+    sys::XactReadOnly.get()
 }
 
-pub fn is_parallel() -> bool {
-    IsInParallelMode()
+pub fn is_replica() -> bool {
+    sys::SessionReplicationRole.get() == pg_sys::SESSION_REPLICATION_ROLE_REPLICA as c_int
 }
 
-/// False while a transaction or savepoint is being aborted.
-pub fn is_in_transaction() -> bool {
-    IsTransactionState()
+pub fn is_read_committed() -> bool {
+    !super::xact::keeps_snapshot()
 }
 
-/// Whether this process applies a subscription's changes.
-pub fn is_subscriber() -> bool {
-    IsLogicalWorker()
+pub fn is_single_user() -> bool {
+    !sys::IsUnderPostmaster.get()
 }
 
-macro_rules! variables {
-    ($($(#[$doc:meta])* $name:ident: $kind:ty = $value:expr;)*) => {$(
-        $(#[$doc])*
-        #[inline]
-        pub fn $name() -> $kind {
-            // SAFETY: reads a plain variable of this process.
-            unsafe { $value }
-        }
-    )*};
+pub fn is_upgrading() -> bool {
+    sys::IsBinaryUpgrade.get()
 }
 
-variables! {
-    /// True on a standby too.
-    is_read_only: bool = pg_sys::XactReadOnly;
-    is_replica: bool = pg_sys::SessionReplicationRole == pg_sys::SESSION_REPLICATION_ROLE_REPLICA as c_int;
-    is_read_committed: bool = pg_sys::XactIsoLevel <= pg_sys::XACT_READ_COMMITTED as c_int;
-    is_single_user: bool = !pg_sys::IsUnderPostmaster;
-    is_upgrading: bool = pg_sys::IsBinaryUpgrade;
-    is_preloading: bool = pg_sys::process_shared_preload_libraries_in_progress;
-    database: Oid = pg_sys::MyDatabaseId;
-    pid: i32 = pg_sys::MyProcPid;
-    worker_slots: i32 = pg_sys::max_worker_processes;
+pub fn is_preloading() -> bool {
+    sys::process_shared_preload_libraries_in_progress.get()
 }
 
-pub fn is_standby() -> bool {
-    // SAFETY: reads the server's state.
-    unsafe { pg_sys::RecoveryInProgress() }
+pub fn database() -> Oid {
+    sys::MyDatabaseId.get()
+}
+
+pub fn pid() -> i32 {
+    sys::MyProcPid.get()
+}
+
+pub fn worker_slots() -> i32 {
+    sys::max_worker_processes.get()
 }
 
 pub fn random() -> u64 {

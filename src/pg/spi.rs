@@ -1,8 +1,8 @@
-//! Running SQL.
+//! Running SQL. pgrx's `Spi` takes only UTF-8, and changes the errors that pass it.
 
 use super::tuple::{Tuple, split};
 use super::value::Value;
-use super::xact;
+use super::{sys, xact};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{c_char, c_int};
@@ -40,10 +40,10 @@ impl Argument {
     }
 }
 
-/// Runs one statement, spelled as [`Text`] spells it, and reads the rows that it returns.
+/// Runs one statement, and reads the rows that it returns.
 /// The caller's `search_path` applies, so the statement must qualify every name and operator.
 pub fn run<R>(sql: &str, arguments: &[Argument], mut read: impl FnMut(Tuple) -> R) -> Vec<R> {
-    let sql = Text::unspell(sql).to_c();
+    let sql = Text::from(sql).to_c();
     let mut kinds: Vec<Oid> = arguments.iter().map(|argument| argument.0).collect();
     // SAFETY: the three arrays describe the same arguments, and the rows are read before
     // `SPI_finish` frees them.
@@ -55,8 +55,8 @@ pub fn run<R>(sql: &str, arguments: &[Argument], mut read: impl FnMut(Tuple) -> 
             .map(|(datum, is_null)| (datum, if is_null { b'n' } else { b' ' } as c_char))
             .unzip();
         let count = arguments.len() as c_int;
-        let status = pg_sys::SPI_execute_with_args(
-            sql.as_ptr(),
+        let status = sys::SPI_execute_with_args(
+            &sql,
             count,
             kinds.as_mut_ptr(),
             datums.as_mut_ptr(),

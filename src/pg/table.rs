@@ -2,7 +2,7 @@
 
 use super::tuple::{Tuple, column};
 use super::value::{Value, mismatch};
-use super::xact;
+use super::{sys, xact};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
 
@@ -22,15 +22,13 @@ enum View {
 impl Table {
     /// `None` if it has been dropped.
     pub fn open(oid: Oid) -> Option<Self> {
-        // SAFETY: any OID may be tried.
-        let relation = unsafe { pg_sys::try_table_open(oid, READ) };
+        let relation = sys::try_table_open(oid, READ);
         (!relation.is_null()).then(|| Self(relation))
     }
 
     /// A system catalog. A shared one can be opened without a database.
     pub fn catalog(oid: Oid) -> Self {
-        // SAFETY: an unknown OID is an error.
-        Self(unsafe { pg_sys::table_open(oid, READ) })
+        Self::open(oid).expect("a system catalog exists")
     }
 
     /// Reads the row with a value in a unique integer or text column.
@@ -73,7 +71,7 @@ impl Table {
                 }
             };
             let keys = c_int::from(filter.is_some());
-            let scan = pg_sys::systable_beginscan(
+            let scan = sys::systable_beginscan(
                 self.0,
                 index.unwrap_or_default(),
                 index.is_some(),
@@ -81,7 +79,7 @@ impl Table {
                 keys,
                 &mut key,
             );
-            while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
+            while let Some(tuple) = sys::systable_getnext(scan).as_mut() {
                 rows.push(read(Tuple::new(tuple, (*self.0).rd_att)));
             }
             pg_sys::systable_endscan(scan);
@@ -124,17 +122,23 @@ impl Table {
 
     /// A plain unique index on one column, and its collation.
     fn unique_index(&self, number: c_int) -> Option<(Oid, Oid)> {
+        // Asking for the predicate itself would evaluate it, and so run its owner's code.
+        let predicate = pg_sys::Anum_pg_index_indpred as c_int;
         // SAFETY: the list holds OIDs, and each index is read while it is open.
         unsafe {
-            let list = pg_sys::RelationGetIndexList(self.0).as_mut()?;
-            let found = (0..list.length as usize).find_map(|i| {
-                let oid = (*list.elements.add(i)).oid_value;
-                let index = pg_sys::index_open(oid, READ);
+            let list = pg_sys::RelationGetIndexList(self.0);
+            let found = sys::cells(list).iter().find_map(|cell| {
+                let oid = cell.oid_value;
+                let index = sys::index_open(oid, READ);
                 let form = &*(*index).rd_index;
                 let fits = form.indisunique
                     && form.indisvalid
                     && c_int::from(*form.indkey.values.as_ptr()) == number
-                    && pg_sys::RelationGetIndexPredicate(index).is_null();
+                    && pg_sys::heap_attisnull(
+                        (*index).rd_indextuple,
+                        predicate,
+                        std::ptr::null_mut(),
+                    );
                 let collation = *(*index).rd_indcollation;
                 pg_sys::index_close(index, READ);
                 fits.then_some((oid, collation))

@@ -1,6 +1,7 @@
 //! Calls of a `BEFORE` row trigger.
 
 use super::call::{Call, Reply};
+use super::sys;
 use super::tuple::Tuple;
 use pgrx::pg_sys::{self, Oid};
 
@@ -11,14 +12,17 @@ pub enum Change<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// What a trigger is told, if this is a call of one.
+    pub(super) fn trigger(self) -> Option<&'a pg_sys::TriggerData> {
+        // SAFETY: the context is null or a node, which lasts as long as the call.
+        unsafe { sys::node((*self.info).context, pg_sys::NodeTag::T_TriggerData) }
+    }
+
     /// The table and the change, if this is a call of a `BEFORE` row trigger.
     pub fn row_change(self) -> Option<(Oid, Change<'a>)> {
-        // SAFETY: the context is checked by its tag. A row trigger has the rows that its
-        // operation implies, and they last as long as the call.
+        let data = self.trigger()?;
+        // SAFETY: a row trigger has the rows that its operation implies, for as long as the call.
         unsafe {
-            let context = (*self.info).context;
-            let data = pgrx::is_a(context, pg_sys::NodeTag::T_TriggerData)
-                .then(|| &*context.cast::<pg_sys::TriggerData>())?;
             let when =
                 data.tg_event & (pg_sys::TRIGGER_EVENT_TIMINGMASK | pg_sys::TRIGGER_EVENT_ROW);
             if when != pg_sys::TRIGGER_EVENT_BEFORE | pg_sys::TRIGGER_EVENT_ROW {

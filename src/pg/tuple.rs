@@ -80,6 +80,12 @@ impl<'a> Tuple<'a> {
         }
     }
 
+    #[allow(dead_code)]
+    pub fn has(&self, name: &CStr) -> bool {
+        // SAFETY: the descriptor is valid.
+        unsafe { pg_sys::SPI_fnumber(self.descriptor, name.as_ptr()) > 0 }
+    }
+
     /// A copy, in the current memory context, with some columns replaced.
     pub fn with(&self, changes: &[(&CStr, Value)]) -> Self {
         let (mut numbers, (mut datums, mut nulls)): (Vec<_>, (Vec<_>, Vec<_>)) = changes

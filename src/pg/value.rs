@@ -1,10 +1,16 @@
 //! SQL values, to and from datums.
 
 use super::report::Report;
+use super::sys;
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Datum, Oid};
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 use std::ptr::null_mut;
+
+/// Rust aborts when memory runs out, and that restarts the server. So it copies no longer name or
+/// other text argument, and no larger array or column.
+pub const MOST_TEXT_BYTES: usize = 8 * 1024;
+const MOST_VALUE_BYTES: usize = 1024 * 1024;
 
 /// Microseconds from 1970 to 2000, where PostgreSQL's timestamps begin.
 const EPOCH_US: i64 = 946_684_800_000_000;
@@ -28,8 +34,7 @@ pub fn unix_ms(timestamp: i64) -> i64 {
 
 /// An instant since 1970, as the server writes it in messages.
 pub fn show_instant(unix_ms: i64) -> Text {
-    // SAFETY: any timestamp may be given, and the result is a C string.
-    unsafe { c_text(pg_sys::timestamptz_to_str(timestamp(unix_ms))) }.unwrap_or_default()
+    sys::timestamptz_to_str(timestamp(unix_ms)).unwrap_or_default()
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +92,11 @@ impl Value {
         }
     }
 
+    /// The numbers of an array, without its nulls.
+    pub fn ints(self) -> Option<Vec<i64>> {
+        Some(self.array()?.into_iter().filter_map(Self::int).collect())
+    }
+
     /// # Safety
     /// `datum` must be a value of type `kind`.
     pub(super) unsafe fn from_datum(kind: Oid, datum: Option<Datum>) -> Self {
@@ -102,9 +112,14 @@ impl Value {
                 pg_sys::INT4OID => Self::Int((bits as i32).into()),
                 pg_sys::OIDOID => Self::Int((bits as u32).into()),
                 pg_sys::INT8OID | pg_sys::TIMESTAMPTZOID => Self::Int(bits as i64),
-                pg_sys::TEXTOID | pg_sys::VARCHAROID => Self::Text(text_bytes(datum).into()),
-                pg_sys::TEXTARRAYOID => Self::Array(items(pg_sys::TEXTOID, datum)),
-                pg_sys::INT4ARRAYOID => Self::Array(items(pg_sys::INT4OID, datum)),
+                pg_sys::TEXTOID | pg_sys::VARCHAROID => {
+                    Self::Text(text_bytes(within(datum, "a value", MOST_VALUE_BYTES)).into())
+                }
+                pg_sys::TEXTARRAYOID | pg_sys::INT4ARRAYOID => {
+                    let element = sys::get_element_type(kind);
+                    let items = elements(element, within(datum, "an array", MOST_VALUE_BYTES));
+                    Self::Array(items.map(|item| Self::from_datum(element, item)).collect())
+                }
                 _ => mismatch(kind),
             }
         }
@@ -120,9 +135,7 @@ impl Value {
             (Self::Int(int), pg_sys::INT8OID | pg_sys::TIMESTAMPTZOID) => Datum::from(*int),
             (Self::Float(float), pg_sys::FLOAT8OID) => Datum::from(float.to_bits()),
             (Self::Text(text), pg_sys::TEXTOID | pg_sys::VARCHAROID) => {
-                let text = valid_text(text.clone()).to_c();
-                // SAFETY: copies a C string.
-                Datum::from(unsafe { pg_sys::cstring_to_text(text.as_ptr()) })
+                Datum::from(sys::cstring_to_text(&text.to_valid_c()))
             }
             (Self::Array(items), pg_sys::TEXTARRAYOID) => array(pg_sys::TEXTOID, items),
             (Self::Array(items), pg_sys::INT4ARRAYOID) => array(pg_sys::INT4OID, items),
@@ -131,6 +144,7 @@ impl Value {
     }
 }
 
+#[track_caller]
 pub(super) fn mismatch(kind: Oid) -> ! {
     Report::new(
         b"42804",
@@ -146,19 +160,36 @@ pub(super) fn mismatch(kind: Oid) -> ! {
 /// Length, passing by value, and alignment of an array's elements.
 fn storage(element: Oid) -> (c_int, bool, c_char) {
     let (mut length, mut by_value, mut align) = (0, false, 0);
-    // SAFETY: a catalog lookup.
-    unsafe { pg_sys::get_typlenbyvalalign(element, &mut length, &mut by_value, &mut align) };
+    sys::get_typlenbyvalalign(element, &mut length, &mut by_value, &mut align);
     (length.into(), by_value, align)
 }
 
+/// Refuses a value of more than `limit` bytes, without decompressing or fetching it.
+///
 /// # Safety
-/// `datum` must be an array of `element`.
-unsafe fn items(element: Oid, datum: Datum) -> Vec<Value> {
-    // SAFETY: the caller vouches for the array, and so for its elements.
+/// `datum` must be of a type of variable length.
+unsafe fn within(datum: Datum, what: &str, limit: usize) -> Datum {
+    // SAFETY: the caller vouches for the datum.
+    let size = unsafe { pg_sys::toast_raw_datum_size(datum) } - pg_sys::VARHDRSZ;
+    if size > limit {
+        Report::new(b"54000", format!("{what} is too long"))
+            .detail(format!("It has {size} bytes, and the limit is {limit}."))
+            .throw();
+    }
+    datum
+}
+
+/// A text argument, which errors call `what`.
+///
+/// # Safety
+/// As for [`text_bytes`].
+#[inline]
+pub(super) unsafe fn short_text<'a>(datum: Datum, what: &str) -> &'a [u8] {
+    // SAFETY: the caller vouches for the datum.
     unsafe {
-        elements(element, datum)
-            .map(|item| Value::from_datum(element, item))
-            .collect()
+        plain_text_bytes(datum)
+            .filter(|text| text.len() <= MOST_TEXT_BYTES)
+            .unwrap_or_else(|| text_bytes(within(datum, what, MOST_TEXT_BYTES)))
     }
 }
 
@@ -222,27 +253,6 @@ pub(super) unsafe fn plain_text_bytes<'a>(datum: Datum) -> Option<&'a [u8]> {
     let text = datum.cast_mut_ptr::<pg_sys::varlena>();
     // SAFETY: the caller vouches for the datum.
     unsafe { (!varatt_is_1b_e(text) && !varatt_is_4b_c(text)).then(|| varlena_to_byte_slice(text)) }
-}
-
-/// # Safety
-/// `text` must be null or a C string.
-pub(super) unsafe fn c_text(text: *const c_char) -> Option<Text> {
-    // SAFETY: the caller vouches for the string.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes().into())
-}
-
-/// Text from elsewhere, or cut short, may be invalid in this database. Then only its ASCII stays.
-pub(super) fn valid_text(mut text: Text) -> Text {
-    let length = c_int::try_from(text.0.len()).unwrap_or(c_int::MAX);
-    // SAFETY: reads `length` bytes of the text, and raises no error.
-    let is_valid = || unsafe { pg_sys::pg_verifymbstr(text.0.as_ptr().cast(), length, true) };
-    if !text.0.is_ascii() && !is_valid() {
-        text.0
-            .iter_mut()
-            .filter(|byte| !byte.is_ascii())
-            .for_each(|byte| *byte = b'?');
-    }
-    text
 }
 
 impl From<bool> for Value {

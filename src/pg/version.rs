@@ -1,5 +1,6 @@
 //! Every difference between the supported majors.
 
+use super::sys;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int, c_void};
 
@@ -68,14 +69,15 @@ pub fn hint_key_unchanged(index: &mut pg_sys::IndexInfo, unchanged: bool) {
     }
 }
 
-pub fn reserve_setting_prefix(prefix: &'static CStr) {
-    #[cfg(feature = "pg14")]
-    use pg_sys::EmitWarningsOnPlaceholders as reserve;
-    #[cfg(not(feature = "pg14"))]
-    use pg_sys::MarkGUCPrefixReserved as reserve;
-    // SAFETY: the prefix is a C string.
-    unsafe { reserve(prefix.as_ptr()) }
-}
+#[cfg(feature = "pg14")]
+pub use sys::EmitWarningsOnPlaceholders as reserve_setting_prefix;
+#[cfg(not(feature = "pg14"))]
+pub use sys::MarkGUCPrefixReserved as reserve_setting_prefix;
+
+#[cfg(any(feature = "pg14", feature = "pg15"))]
+pub use sys::is_member_of_role as can_set_role;
+#[cfg(not(any(feature = "pg14", feature = "pg15")))]
+pub use sys::member_can_set_role as can_set_role;
 
 /// One byte that the settings machinery will free. Null if memory is short.
 pub fn setting_extra() -> *mut c_void {
@@ -90,14 +92,10 @@ pub fn setting_extra() -> *mut c_void {
 
 pub fn may_execute(function: Oid, role: Oid) -> bool {
     let mode = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
-    // SAFETY: a catalog lookup, which raises an error for an unknown function.
-    let result = unsafe {
-        #[cfg(any(feature = "pg14", feature = "pg15"))]
-        let result = pg_sys::pg_proc_aclcheck(function, role, mode);
-        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
-        let result = pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, role, mode);
-        result
-    };
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    let result = sys::pg_proc_aclcheck(function, role, mode);
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    let result = sys::object_aclcheck(pg_sys::ProcedureRelationId, function, role, mode);
     result == pg_sys::AclResult::ACLCHECK_OK
 }
 
@@ -109,32 +107,22 @@ pub fn wait_event(name: &'static CStr) -> u32 {
         pg_sys::PG_WAIT_EXTENSION
     };
     #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
-    // SAFETY: the name is a C string. Asking again for the same name gives the same number.
-    unsafe {
-        pg_sys::WaitEventExtensionNew(name.as_ptr())
-    }
+    sys::WaitEventExtensionNew(name)
 }
 
 pub fn holds_lock(tag: &pg_sys::LOCKTAG, mode: c_int) -> bool {
-    // SAFETY: the tag is a valid reference, and is only read.
-    unsafe {
-        #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
-        return pg_sys::LockHeldByMe(tag, mode);
-        #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
-        pg_sys::LockHeldByMe(tag, mode, false)
-    }
+    #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+    return sys::LockHeldByMe(tag, mode);
+    #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
+    sys::LockHeldByMe(tag, mode, false)
 }
 
 pub fn may_use_server(server: Oid, role: Oid) -> bool {
     let mode = pg_sys::ACL_USAGE as pg_sys::AclMode;
-    // SAFETY: a catalog lookup, which raises an error for an unknown server.
-    let result = unsafe {
-        #[cfg(any(feature = "pg14", feature = "pg15"))]
-        let result = pg_sys::pg_foreign_server_aclcheck(server, role, mode);
-        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
-        let result = pg_sys::object_aclcheck(pg_sys::ForeignServerRelationId, server, role, mode);
-        result
-    };
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    let result = sys::pg_foreign_server_aclcheck(server, role, mode);
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    let result = sys::object_aclcheck(pg_sys::ForeignServerRelationId, server, role, mode);
     result == pg_sys::AclResult::ACLCHECK_OK
 }
 

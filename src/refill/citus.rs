@@ -20,7 +20,8 @@ pub fn require_coordinator(sequence: &Sequence, floor: i64) -> Result<()> {
             name: sequence.name(),
             action: "move",
             reason: "It is distributed, and only the coordinator can move it on every node.".into(),
-        }),
+        }
+        .into()),
     }
 }
 

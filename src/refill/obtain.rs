@@ -168,36 +168,38 @@ impl Waiter {
         latch::check_for_interrupts();
         let left = self.left_ms();
         match (next, &sequence.home) {
-            (Some(Next::Fail(Failure::Exhausted)), _) => return Err(sequence.exhausted()),
+            (Some(Next::Fail(Failure::Exhausted)), _) => return Err(sequence.exhausted().into()),
             (Some(Next::Fail(Failure::Error(note))), Home::Shared(pool)) => {
                 // Of very many errors at once, some are forgotten. Asking again brings a new one.
                 if let Some(report) = pool.shared().header().notes.lock().read(note) {
-                    return Err(Error::Reported(report));
+                    return Err(Error::Reported(report).into());
                 }
             }
             (Some(Next::Fail(Failure::Locked)), _) => {
                 blocker::wait(sequence.config, &sequence.row, left)?;
                 if self.left_ms() <= 0 {
-                    return Err(Error::RowLocked(sequence.name(), Holder::Unknown));
+                    return Err(Error::RowLocked(sequence.name(), Holder::Unknown).into());
                 }
                 // Nobody may have been in the way by now, or only of the worker.
                 latch::sleep(1, WaitEvent::Refill);
             }
-            (Some(Next::Pause(_)), _) if left <= 0 => return Err(Error::Ahead(sequence.name())),
+            (Some(Next::Pause(_)), _) if left <= 0 => {
+                return Err(Error::Ahead(sequence.name()).into());
+            }
             (Some(Next::Pause(ms)), _) => {
                 latch::sleep(ms.min(left).min(PATIENCE_MS), WaitEvent::Clock)
             }
             (Some(Next::Wait(_)), Home::Shared(pool))
                 if left <= 0 || session::worker_slots() == 0 =>
             {
-                return Err(timed_out(sequence, pool));
+                return Err(timed_out(sequence, pool).into());
             }
             (Some(Next::Wait(finished)), Home::Shared(pool)) => {
                 crew::summon(pool);
                 pool.wait(finished, left.min(PATIENCE_MS));
             }
             (Some(Next::Wait(_)), Home::Private(private)) => return private.refill(),
-            _ if left <= 0 => return Err(Error::Slow(sequence.name())),
+            _ if left <= 0 => return Err(Error::Slow(sequence.name()).into()),
             _ => return Ok(false),
         }
         Ok(true)

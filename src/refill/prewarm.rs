@@ -5,7 +5,7 @@ use super::obtain::{Attempt, Waiter};
 use super::requests::Target;
 use super::sequence::{Home, Sequence};
 use crate::catalog::{Config, rights};
-use crate::error::Error;
+use crate::error::{Error, Located};
 use crate::model::roster::Turn;
 use crate::model::row::Row;
 use crate::pg::local::Local;
@@ -103,10 +103,10 @@ pub fn load(config: Config) -> crate::error::Result<i64> {
             Ok(()) => loaded += 1,
             // Every other sequence would wait as long, for the same.
             Err(
-                error @ (Error::NoWorker(_)
-                | Error::NoStandby(_)
-                | Error::Slow(_)
-                | Error::Replaced),
+                error @ Located(
+                    Error::NoWorker(_) | Error::NoStandby(_) | Error::Slow(_) | Error::Replaced,
+                    _,
+                ),
             ) => return Err(error),
             Err(error) => Report::from(error).emit(Level::Warning),
         }

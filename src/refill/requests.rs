@@ -163,7 +163,8 @@ fn check_room(sequence: &Sequence, count: i64, floor: i64) -> Result<()> {
                 value: count,
                 least: 1,
                 most: layout.counter.max() + 1,
-            });
+            }
+            .into());
         }
         Some(layout) => layout.tick_from(floor) < layout.tick_limit(max_value),
         None => {
@@ -176,6 +177,6 @@ fn check_room(sequence: &Sequence, count: i64, floor: i64) -> Result<()> {
     if fits {
         Ok(())
     } else {
-        Err(sequence.exhausted())
+        Err(sequence.exhausted().into())
     }
 }

@@ -42,7 +42,7 @@ impl Sequence {
             }
             let now = steady_ms();
             if now >= *deadline.get_or_insert(now + i64::from(REFILL_TIMEOUT.get())) {
-                return Err(Error::NoPool(name.clone()));
+                return Err(Error::NoPool(name.clone()).into());
             }
             latch::sleep(2, WaitEvent::Refill);
         }
@@ -53,7 +53,7 @@ impl Sequence {
         let name = || row.settings.name.clone();
         let layout = rules::check_row(&row).map_err(|why| Error::Invalid(name(), why))?;
         if row.settings.flag != 0 {
-            return Err(Error::Void(name()));
+            return Err(Error::Void(name()).into());
         }
         let mut terms = Terms {
             key: config.key(&row),
@@ -125,12 +125,13 @@ impl Sequence {
     pub fn check_shard(&self, shard: Option<i64>) -> Result<()> {
         let shards = self.settings().table_total;
         match shard {
-            None if self.shard_factor() != 0 => Err(Error::ShardMissing(self.name())),
+            None if self.shard_factor() != 0 => Err(Error::ShardMissing(self.name()).into()),
             Some(shard) if !(0..shards.max(1)).contains(&shard) => Err(Error::ShardRange {
                 name: self.name(),
                 shard,
                 shards,
-            }),
+            }
+            .into()),
             _ => Ok(()),
         }
     }
@@ -138,7 +139,7 @@ impl Sequence {
     /// The slots that this node draws from, as far as it knows. Servers may narrow them.
     pub fn stripe(&self) -> Result<Stripe> {
         grant::stripe(self.settings(), self.node)
-            .map_err(|why: Unfit| Error::Unfit(self.name(), why))
+            .map_err(|why: Unfit| Error::Unfit(self.name(), why).into())
     }
 
     pub fn exhausted(&self) -> Error {

@@ -12,6 +12,8 @@ struct Note {
     message: FixedText<512>,
     detail: FixedText<2048>,
     hint: FixedText<256>,
+    file: FixedText<48>,
+    line: u32,
 }
 
 impl Note {
@@ -21,6 +23,8 @@ impl Note {
             message: FixedText::new(&Text::unspell(&report.message).0),
             detail: FixedText::new(&Text::unspell(&report.detail).0),
             hint: FixedText::new(&Text::unspell(&report.hint).0),
+            file: FixedText::new(report.file.as_bytes()),
+            line: report.line,
         }
     }
 }
@@ -57,6 +61,8 @@ impl Notes {
             message: spell(note.message.bytes()),
             detail: spell(note.detail.bytes()),
             hint: spell(note.hint.bytes()),
+            file: spell(note.file.bytes()),
+            line: note.line,
         })
     }
 }

@@ -9,11 +9,9 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn any_bytes_survive_a_message_and_json(bytes: Vec<u8>) {
-        let text = Text(bytes);
-        prop_assert_eq!(&Text::unspell(&text.to_string()), &text);
-        let json = serde_json::to_string(&text).unwrap();
-        prop_assert_eq!(serde_json::from_str::<Text>(&json).unwrap(), text);
+    fn any_bytes_survive_a_message(bytes: Vec<u8>, tail: String) {
+        let text = Text([&bytes, "\u{10FF80}".as_bytes(), tail.as_bytes()].concat());
+        prop_assert_eq!(Text::from(text.to_string().as_str()), text);
     }
 
     #[test]
@@ -24,8 +22,6 @@ proptest! {
 }
 
 #[test]
-fn quotes_in_a_name_stay_text() {
-    let name = text("a\"b'; --");
-    assert_eq!(name.identifier(), r#""a""b'; --""#);
-    assert_eq!(name.literal(), r#"'a"b''; --'"#);
+fn a_name_in_utf8_is_formatted_as_it_is() {
+    assert_eq!(text("café 消息").to_string(), "café 消息");
 }

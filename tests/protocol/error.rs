@@ -3,7 +3,7 @@
 use crate::model::text::Text;
 use crate::pg::report::Report;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T> = std::result::Result<T, Box<Error>>;
 
 #[derive(Debug)]
 pub enum Holder {

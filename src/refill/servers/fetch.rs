@@ -102,7 +102,7 @@ impl Fetch {
                     ))
                     .poll();
             } else {
-                return Some(Err(self.failure()));
+                return Some(Err(self.failure().into()));
             }
         }
         let mut replies: Replies = self
@@ -135,7 +135,7 @@ impl Fetch {
     fn failure(&self) -> Error {
         let name = self.settings.name.clone();
         if let Err(cycle) = check_replies(&name, &self.tried) {
-            return cycle;
+            return cycle.0;
         }
         if self
             .tried

@@ -117,7 +117,7 @@ pub fn check_replies(name: &Text, replies: &Replies) -> Result<()> {
         .iter()
         .any(|(_, reply)| reply.as_ref().is_err_and(|fault| fault.is(CYCLE)))
     {
-        return Err(Error::Cycle(name.clone()));
+        return Err(Error::Cycle(name.clone()).into());
     }
     let stripes: Vec<_> = replies
         .iter()
@@ -130,7 +130,8 @@ pub fn check_replies(name: &Text, replies: &Replies) -> Result<()> {
                     name: name.clone(),
                     servers: [one.clone(), other.clone()],
                     why,
-                });
+                }
+                .into());
             }
         }
     }
@@ -160,7 +161,7 @@ pub fn raise(settings: &Settings, floor: i64, from: Option<&Ask>) -> Result<()> 
     if reasons.is_empty() {
         Ok(())
     } else {
-        Err(Error::ServerBehind(settings.name.clone(), reasons))
+        Err(Error::ServerBehind(settings.name.clone(), reasons).into())
     }
 }
 

@@ -47,7 +47,7 @@ pub fn grant(
     };
     match grant::write(target.config, &row, target.node, &demand, None)?.values {
         Values::Counted(range) => Ok(Some(range)),
-        _ => Err(target.exhausted()),
+        _ => Err(target.exhausted().into()),
     }
 }
 
@@ -63,7 +63,7 @@ fn lock(sequence: &Sequence, limit_ms: i64) -> Result<Row> {
         }
         let left = deadline - steady_ms();
         if left <= 0 {
-            return Err(Error::RowLocked(sequence.name(), Holder::Unknown));
+            return Err(Error::RowLocked(sequence.name(), Holder::Unknown).into());
         }
         blocker::wait(config, &row, left)?;
         latch::check_for_interrupts();

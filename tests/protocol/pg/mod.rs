@@ -60,6 +60,8 @@ pub mod report {
         pub message: String,
         pub detail: String,
         pub hint: String,
+        pub file: String,
+        pub line: u32,
     }
 }
 

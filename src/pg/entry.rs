@@ -1,0 +1,306 @@
+//! Exporting Rust functions to SQL, with their types checked against their declarations in `sql/`.
+//!
+//! pgrx's `#[pg_extern]` does not serve. It trusts SQL that it has not generated, takes text for
+//! UTF-8, copies an argument before its size can be checked, and changes the errors that pass it.
+
+use super::call::{Call, Reply, signature};
+use super::local::Local;
+use super::report::{self, Report};
+use super::sys;
+use super::tuple::row_datums;
+use super::value::{self, Value};
+use crate::model::text::Text;
+use pgrx::FromDatum;
+use pgrx::pg_sys::{self, Datum, Oid};
+use std::cell::Cell;
+use std::ptr::null_mut;
+
+/// Exports a function under a C symbol: `sql_function!(seg_setval = setval(name, value, force))`.
+///
+/// The names are those by which errors call the arguments. Each parameter is an [`Argument`], and
+/// the result is a `Result` of something [`Returned`].
+///
+/// The two draws add `quick` functions of the raw call, which are tried first, in turn and
+/// unguarded. Each may return a bigint, and must neither fail nor panic. Each has its own frame,
+/// so none pays for the registers of the next.
+macro_rules! sql_function {
+    (@try $call:ident, $body:expr,) => {{
+        static CHECKED: $crate::pg::entry::Checked = $crate::pg::entry::UNCHECKED;
+        // SAFETY: no outer Rust frame has anything to drop.
+        unsafe { $crate::pg::entry::enter($call, &CHECKED, $body) }
+    }};
+    (@try $call:ident, $body:expr, $quick:expr, $($later:expr,)*) => {{
+        #[inline(never)]
+        extern "C-unwind" fn otherwise(call: $crate::pg::call::Call) -> Datum {
+            sql_function!(@try call, $body, $($later,)*)
+        }
+        $quick($call).map_or_else(|| otherwise($call), |value: i64| Datum::from(value))
+    }};
+    ($symbol:ident = $function:ident($($name:ident),*) $(, quick = $quick:expr)*) => {
+        const _: () = {
+            use pgrx::pg_sys::{Datum, Pg_finfo_record};
+
+            #[unsafe(export_name = concat!("pg_finfo_", stringify!($symbol)))]
+            extern "C" fn pg_finfo() -> &'static Pg_finfo_record {
+                &Pg_finfo_record { api_version: 1 }
+            }
+
+            #[unsafe(export_name = stringify!($symbol))]
+            unsafe extern "C-unwind" fn exported(call: $crate::pg::call::Call) -> Datum {
+                sql_function!(@try call, |_arguments| {
+                    $(let $name = _arguments.next(stringify!($name))?;)*
+                    $function($($name),*).map_err(Into::into)
+                }, $($quick,)*)
+            }
+        };
+    };
+    ($symbol:ident = $body:expr) => {
+        const _: () = {
+            fn untyped(
+                call: $crate::pg::call::Call,
+            ) -> std::result::Result<$crate::pg::call::Reply, $crate::pg::report::Report> {
+                ($body)(call)
+            }
+            sql_function!($symbol = untyped(call));
+        };
+    };
+}
+pub(crate) use sql_function;
+
+/// The function that an exported symbol last served as, and its result type. Its argument types
+/// fit, and neither can change while it keeps its OID.
+pub type Checked = Local<Cell<(Oid, Oid)>>;
+#[allow(clippy::declare_interior_mutable_const)]
+pub const UNCHECKED: Checked = Local::new(Cell::new((Oid::INVALID, Oid::INVALID)));
+
+/// # Safety
+/// Only for the outermost Rust frame.
+#[inline(never)]
+pub unsafe fn enter<'a, R: Returned>(
+    call: Call<'a>,
+    checked: &'static Checked,
+    body: impl FnOnce(&mut Arguments<'a>) -> Result<R, Report>,
+) -> Datum {
+    let run = || {
+        let (function, (known, result)) = (call.site().fn_oid, checked.get());
+        let declared = (function != known).then(|| signature(function));
+        let result = declared.as_ref().map_or(result, |declared| declared.1);
+        let mut arguments = Arguments {
+            call,
+            taken: 0,
+            declared: declared.map(|declared| declared.0),
+        };
+        let returned = body(&mut arguments)?;
+        checked.set((function, result));
+        Ok(returned.reply(call, result))
+    };
+    // SAFETY: the caller vouches for its frame, and the call is valid.
+    unsafe {
+        let Reply(datum) = report::guard(run);
+        (*call.info).isnull = datum.is_none();
+        datum.unwrap_or(Datum::null())
+    }
+}
+
+/// The arguments of a call, taken in their order.
+pub struct Arguments<'a> {
+    call: Call<'a>,
+    taken: usize,
+    /// Their types in SQL, unless an earlier call has checked those.
+    declared: Option<Vec<Oid>>,
+}
+
+impl<'a> Arguments<'a> {
+    #[inline]
+    pub fn next<T: Argument<'a>>(&mut self, name: &'static str) -> Result<T, Report> {
+        T::take(self, name)
+    }
+}
+
+/// A parameter of an exported function. NULL is an error (22004), unless the parameter is an
+/// `Option`. An argument that an earlier release did not declare counts as NULL. A [`Call`] stands
+/// for no argument of SQL's.
+pub trait Argument<'a>: Sized {
+    fn take(arguments: &mut Arguments<'a>, name: &'static str) -> Result<Self, Report>;
+}
+
+/// A Rust type that stands for one SQL type.
+pub trait FromSql<'a>: Sized {
+    const TYPE: Oid;
+    /// What errors call every argument of this type.
+    const NAME: Option<&'static str> = None;
+
+    /// # Safety
+    /// `datum` must be of that type, and live for `'a`.
+    unsafe fn read(datum: Datum, name: &'static str) -> Self;
+}
+
+impl<'a> Argument<'a> for Call<'a> {
+    fn take(arguments: &mut Arguments<'a>, _: &'static str) -> Result<Self, Report> {
+        Ok(arguments.call)
+    }
+}
+
+impl<'a, T: FromSql<'a>> Argument<'a> for Option<T> {
+    #[inline]
+    fn take(arguments: &mut Arguments<'a>, name: &'static str) -> Result<Self, Report> {
+        let n = arguments.taken;
+        arguments.taken += 1;
+        let declared = arguments.declared.as_ref().and_then(|kinds| kinds.get(n));
+        if let Some(&kind) = declared.filter(|&&kind| kind != T::TYPE) {
+            value::mismatch(kind);
+        }
+        // SAFETY: this call or an earlier one has checked the type.
+        let read = |datum| unsafe { T::read(datum, T::NAME.unwrap_or(name)) };
+        Ok(arguments.call.datum(n).map(read))
+    }
+}
+
+impl<'a, T: FromSql<'a>> Argument<'a> for T {
+    #[inline]
+    fn take(arguments: &mut Arguments<'a>, name: &'static str) -> Result<Self, Report> {
+        arguments.next::<Option<T>>(name)?.ok_or_else(|| {
+            let name = T::NAME.unwrap_or(name);
+            Report::new(b"22004", format!("{name} must not be null"))
+        })
+    }
+}
+
+/// The name of a sequence.
+#[derive(Clone, Copy)]
+pub struct Name<'a>(pub &'a [u8]);
+
+pub struct Regclass(pub Oid);
+
+/// A `timestamptz`, as milliseconds since 1970.
+pub struct Instant(pub i64);
+
+macro_rules! from_sql {
+    ($($kind:ty = $oid:ident $(as $label:literal)?, |$datum:ident, $name:pat_param| $read:expr;)*) => {$(
+        impl<'a> FromSql<'a> for $kind {
+            const TYPE: Oid = pg_sys::$oid;
+            $(const NAME: Option<&'static str> = Some($label);)?
+
+            #[inline]
+            unsafe fn read($datum: Datum, $name: &'static str) -> Self {
+                // SAFETY: the caller vouches for the datum.
+                unsafe { $read }
+            }
+        }
+    )*};
+}
+
+from_sql! {
+    bool = BOOLOID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
+    i32 = INT4OID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
+    i64 = INT8OID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
+    Regclass = REGCLASSOID, |datum, _| Self(Oid::from_datum(datum, false).unwrap_or_default());
+    Oid = OIDOID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
+    pg_sys::Interval = INTERVALOID, |datum, _| datum.cast_mut_ptr::<Self>().read_unaligned();
+    Instant = TIMESTAMPTZOID, |datum, _| Self(value::unix_ms(i64::read(datum, "")));
+    &'a [u8] = TEXTOID, |datum, name| value::short_text(datum, name);
+    Text = TEXTOID, |datum, name| value::short_text(datum, name).into();
+    Name<'a> = TEXTOID as "sequence name", |datum, name| Self(value::short_text(datum, name));
+    Vec<i64> = INT4ARRAYOID, |datum, _| Value::from_datum(Self::TYPE, Some(datum)).ints().unwrap_or_default();
+}
+
+/// The result of an exported function. A [`Value`] is checked against the declared type.
+pub trait Returned {
+    fn reply(self, call: Call, declared: Oid) -> Reply;
+}
+
+/// The `OUT` arguments of a function.
+pub struct Record(pub Vec<Value>);
+
+/// The rows of a function that returns a set. Each goes to PostgreSQL as soon as it is made.
+pub struct Rows<I>(pub I);
+
+impl Returned for Reply {
+    fn reply(self, _: Call, _: Oid) -> Reply {
+        self
+    }
+}
+
+impl Returned for () {
+    fn reply(self, _: Call, declared: Oid) -> Reply {
+        if declared != pg_sys::VOIDOID {
+            value::mismatch(declared);
+        }
+        Reply::VOID
+    }
+}
+
+impl<T: Into<Value>> Returned for T {
+    #[inline]
+    fn reply(self, _: Call, declared: Oid) -> Reply {
+        match self.into() {
+            Value::Int(bigint) if declared == pg_sys::INT8OID => bigint.into(),
+            value => Reply(value.to_datum(declared)),
+        }
+    }
+}
+
+impl Returned for Record {
+    fn reply(self, call: Call, declared: Oid) -> Reply {
+        let mut columns = null_mut();
+        // SAFETY: the call is valid, and the datums are made for its result's columns.
+        unsafe {
+            pg_sys::get_call_result_type(call.info, null_mut(), &mut columns);
+            if columns.is_null() {
+                value::mismatch(declared);
+            }
+            let columns = pg_sys::BlessTupleDesc(columns);
+            let (mut datums, mut nulls) = row_datums(columns, &self.0);
+            let tuple = pg_sys::heap_form_tuple(columns, datums.as_mut_ptr(), nulls.as_mut_ptr());
+            Reply(Some(pg_sys::HeapTupleHeaderGetDatum((*tuple).t_data)))
+        }
+    }
+}
+
+impl<I: IntoIterator<Item = Vec<Value>>> Returned for Rows<I> {
+    fn reply(self, call: Call, _: Oid) -> Reply {
+        let (store, columns) = call.result_store();
+        for row in self.0 {
+            // SAFETY: the datums are made for the store's columns.
+            unsafe {
+                let (mut datums, mut nulls) = row_datums(columns, &row);
+                pg_sys::tuplestore_putvalues(
+                    store,
+                    columns,
+                    datums.as_mut_ptr(),
+                    nulls.as_mut_ptr(),
+                );
+            }
+        }
+        Reply::NULL
+    }
+}
+
+impl Call<'_> {
+    /// Makes an empty store the result of a function that returns a set.
+    pub(super) fn result_store(self) -> (*mut pg_sys::Tuplestorestate, pg_sys::TupleDesc) {
+        use pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
+        // SAFETY: the result node is checked by its tag, and the store and its descriptor are made
+        // in the query's memory, where the executor expects them.
+        unsafe {
+            let result = (*self.info).resultinfo;
+            let modes =
+                sys::node::<pg_sys::ReturnSetInfo>(result, pg_sys::NodeTag::T_ReturnSetInfo)
+                    .filter(|result| !result.expectedDesc.is_null())
+                    .map_or(0, |result| result.allowedModes as u32);
+            if modes & SFRM_Materialize == 0 {
+                let message = "set-valued function called in context that cannot accept a set";
+                Report::new(b"0A000", message).throw();
+            }
+            let random_access = modes & SFRM_Materialize_Random != 0;
+            let result = &mut *result.cast::<pg_sys::ReturnSetInfo>();
+            let outer = pg_sys::MemoryContextSwitchTo((*result.econtext).ecxt_per_query_memory);
+            result.setDesc = pg_sys::CreateTupleDescCopy(result.expectedDesc);
+            result.setResult =
+                pg_sys::tuplestore_begin_heap(random_access, false, pg_sys::work_mem);
+            result.returnMode = SFRM_Materialize;
+            pg_sys::MemoryContextSwitchTo(outer);
+            (result.setResult, result.setDesc)
+        }
+    }
+}
