@@ -116,27 +116,3 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
     GROUP BY k.name, r.relation, r.column_name, r.fits
 $$;
 COMMENT ON FUNCTION segseq_internal.check_keys IS 'segseq internal: finds foreign keys and native sequences near their limit';
-
-CREATE FUNCTION segseq_internal.require_wide_references() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    narrow record;
-BEGIN
-    SELECT array_agg(DISTINCT format('%s.%I', r.relation, r.column_name)) AS names, array_agg(r.relation) AS relations, array_agg(r.column_name) AS columns
-    INTO narrow
-    FROM segseq_internal.narrow_references() r JOIN @extschema@.seg_columns c ON (c.relation, c.column_name) = (r.key_table, r.key_column)
-    WHERE c.name = NEW.table_name AND c.source <> 'expression' AND r.fits < segseq_internal.last_value(NEW);
-    IF narrow.names IS NOT NULL THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('cannot set the layout of sequence "%s"', NEW.table_name),
-            DETAIL = format('These columns refer to its IDs, and are too narrow for those of layout "%s": %s.', NEW.layout, segseq_internal.list(narrow.names)),
-            HINT = rtrim(segseq_internal.widen_sql(narrow.relations, narrow.columns, NULL), E'\n');
-    END IF;
-    RETURN NULL;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.require_wide_references IS 'segseq internal: refuses a layout whose IDs would not fit the foreign keys that refer to them';
-
-CREATE TRIGGER segseq_guard_layout AFTER UPDATE ON increment_config
-FOR EACH ROW WHEN (OLD.layout IS NULL AND NEW.layout IS NOT NULL) EXECUTE FUNCTION segseq_internal.require_wide_references();
-COMMENT ON TRIGGER segseq_guard_layout ON increment_config IS 'segseq: refuses a layout that is too wide for a foreign key';

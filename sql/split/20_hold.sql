@@ -137,8 +137,12 @@ DECLARE
 BEGIN
     FOREACH target IN ARRAY plan LOOP
         SELECT * INTO old FROM segseq_internal.holds h
-        WHERE h.relation = target.relation AND h.on_insert AND NOT h.is_inherited
-          AND (h.column_name = config.column_name OR segseq_internal.column_limit(h.relation, h.column_name) IS NULL);
+        WHERE h.relation = ANY (target.relation || ARRAY(
+                  -- A table that has come to inherit from one with a range gets that range, as a new partition does.
+                  SELECT inhparent::regclass FROM pg_inherits JOIN pg_class ON oid = inhrelid AND NOT relispartition WHERE inhrelid = target.relation))
+          AND h.on_insert AND NOT h.is_inherited
+          AND (h.column_name = config.column_name OR segseq_internal.column_limit(h.relation, h.column_name) IS NULL)
+        ORDER BY h.relation <> target.relation LIMIT 1;
         IF NOT old.is_member THEN
             IF shard_from IS NULL OR old.total <> greatest(config.table_total, 1) THEN
                 PERFORM segseq_internal.refuse_attaching(config, ARRAY[target.relation::text], 'object_not_in_prerequisite_state',

@@ -115,6 +115,7 @@ DECLARE
     relations constant regclass[] := segseq_internal.relations_of(plan);
     finding   record;
 BEGIN
+    PERFORM segseq_internal.require_wide_references(config, 'attach');
     PERFORM segseq_internal.warn_of_false_shards(config, relations, natives);
     IF NOT EXISTS (SELECT FROM unnest(plan) WHERE shard_no IS NOT NULL) THEN
         RETURN;
