@@ -4,15 +4,20 @@ use segseq_bench::Target::AtLeast;
 use segseq_bench::{Bench, rate};
 use segseq_tests::Db;
 
-const TABLES: u64 = 50;
+const TABLES: u64 = 25;
 
-/// Each round is one transaction that is rolled back, so no wait for the disk hides the cost.
+/// Each round is one transaction that is rolled back, so no commit hides the cost.
 pub fn unrelated(bench: &Bench, line: &str) {
-    let cluster = bench.cluster().set("autovacuum", "off").start();
+    let cluster = bench.cluster().set("autovacuum", "off");
+    // Otherwise building each index waits for the disk.
+    let cluster = cluster.set("fsync", "off").start();
     let script: String = (0..TABLES)
         .map(|n| {
             format!(
-                "CREATE TABLE t{n} (id integer); ALTER TABLE t{n} ADD n integer; GRANT SELECT ON t{n} TO PUBLIC;"
+                "CREATE TABLE t{n} (id integer PRIMARY KEY);
+                 CREATE FUNCTION f{n}() RETURNS integer LANGUAGE sql RETURN 1;
+                 ALTER TABLE t{n} ADD n integer;
+                 GRANT SELECT ON t{n} TO PUBLIC;"
             )
         })
         .collect();
@@ -20,7 +25,7 @@ pub fn unrelated(bench: &Bench, line: &str) {
         let (mut conn, script) = (db.connect(), &script);
         move || {
             conn.run("BEGIN");
-            let rate = rate(3 * TABLES, || conn.run(script));
+            let rate = rate(4 * TABLES, || conn.run(script));
             conn.run("ROLLBACK");
             rate
         }

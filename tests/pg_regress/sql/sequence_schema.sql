@@ -42,7 +42,8 @@ SET ROLE app;
 SELECT "Our IDs".seg_nextval('msg_', 0);
 RESET ROLE;
 
--- Draws and refills follow a renamed schema.
+-- Draws and refills follow a schema that was renamed despite the event trigger.
+ALTER EVENT TRIGGER segseq_guard_schemas DISABLE;
 ALTER SCHEMA "Our IDs" RENAME TO ids;
 SELECT ids.seg_setval('msg_', 999999);
 INSERT INTO public.msg_1 DEFAULT VALUES RETURNING id;
