@@ -34,7 +34,7 @@ default_version_of() {
 # Prints the libraries that these packages need, and that the machine lacks or has too old.
 missing_libraries() {
     private_apt apt-get install --simulate --no-install-recommends "$@" | sed -n 's/^Inst \(lib[^ ]*\) .*/\1/p' |
-        { grep -Ev -- '^libc6$|^libc-|-perl$|-dev$' || true; }
+        { grep -Ev -- '^libc(6|-bin|-l10n|-dev-bin)$|-perl$|-dev$' || true; }
 }
 
 # unpack_packages PACKAGE...: also the libraries of each, but for those that hold only headers.

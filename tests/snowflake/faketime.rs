@@ -21,9 +21,12 @@ impl Faketime {
             skip("faketime is not installed");
             return None;
         };
-        let library = Command::new(program)
+        let library = Command::new(&program)
             .args(["-f", "+0", "printenv", "LD_PRELOAD"])
             .run();
+        // An unpacked package still names the place where it would be installed.
+        let root = program.to_str().unwrap().strip_suffix("/usr/bin/faketime");
+        let library = format!("{}{library}", root.unwrap_or_default());
         let directory = TempDir::create();
         let select = directory.compile_library("select.so", include_str!("select.c"));
         Some(Faketime {

@@ -74,9 +74,11 @@ impl MariaDb {
     }
 
     fn server_command(&self, program: PathBuf) -> Command {
-        let mut command = Command::new(program);
+        let mut command = Command::new(&program);
+        let prefix = program.ancestors().nth(2).unwrap();
         command
             .arg("--no-defaults")
+            .arg(format!("--basedir={}", prefix.display()))
             .arg(format!("--datadir={}/data", self.directory.display()))
             .arg(format!("--tmpdir={}", self.directory.display()))
             .args(SERVER_OPTIONS)
