@@ -1,7 +1,7 @@
 # Each target is a script in scripts/. Settings reach them through the environment.
 
 .PHONY: all install uninstall demo demo-cluster psql test quick regress lint bench torture valgrind \
-	package setup clean help
+	package sql setup clean help
 .NOTPARALLEL:
 
 all: ## build a release library [PG_CONFIG=...]
@@ -54,9 +54,12 @@ valgrind: ## run the regression files under valgrind
 	@scripts/setup valgrind
 	@scripts/valgrind
 
-package: ## build a .deb and a tarball in target/package [PG=major]
+package: ## build a .deb, a tarball and the plain SQL file in target/package [PG=major]
 	@scripts/setup package
 	@scripts/package
+
+sql: ## write target/package/segseq.sql, for servers that cannot load the library
+	@scripts/sql
 
 setup: ## fetch all that the tests need [PG=major]
 	@scripts/setup test

@@ -1,6 +1,7 @@
 //! The benchmark's command line. `scripts/bench` builds what it needs and runs it.
 
 mod adopt;
+mod blocks;
 mod queue;
 mod sequences;
 mod servers;
@@ -15,9 +16,10 @@ use segseq_tests::{Install, repository};
 
 type Area = (&'static str, fn(&Bench));
 
-const AREAS: [Area; 5] = [
+const AREAS: [Area; 6] = [
     ("sequences", sequences::run),
     ("adopt", adopt::run),
+    ("blocks", blocks::run),
     ("servers", servers::run),
     ("snowflake", snowflake::run),
     ("queue", queue::run),

@@ -6,20 +6,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     config   constant @extschema@.increment_config := segseq_internal.config_of(name);
     refusal  constant text := format('cannot take a block from sequence "%s"', name);
-    reserved record;
+    first    bigint;
+    stride   bigint;
 BEGIN
     IF config.servers IS NULL AND NOT config.routable AND config.layout IS NULL THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = refusal,
             DETAIL = 'It has no servers. Its row would be copied with this database, and give each copy the same block.',
             HINT = 'Create the sequence in a central database, and here with "servers". Or call seg_reserve there, and pass "first_value".';
     ELSIF NOT config.routable AND config.layout IS NULL THEN
-        SELECT greatest(max(mark), config.start_value, floor) AS first_value, coalesce(max(nodes * width), 1) AS increment
-        INTO reserved FROM segseq_internal.probe(name);
-        IF reserved.increment = 1 AND NOT dry_run THEN
-            SELECT * INTO reserved FROM @extschema@.seg_reserve(name, block, above => floor - 1);
+        SELECT greatest(max(mark), config.start_value, floor), coalesce(max(nodes::bigint * width), 1)
+        INTO first, stride FROM segseq_internal.probe(name);
+        IF stride = 1 AND NOT dry_run THEN
+            SELECT first_value, increment INTO first, stride FROM @extschema@.seg_reserve(name, block, above => floor - 1);
         END IF;
-        IF reserved.increment = 1 THEN
-            RETURN reserved.first_value;
+        IF stride = 1 THEN
+            RETURN first;
         END IF;
     END IF;
     RAISE feature_not_supported USING MESSAGE = refusal,

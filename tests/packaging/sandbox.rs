@@ -13,28 +13,10 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Hard links are enough: every installer replaces files, and writes into none.
     pub fn create() -> Sandbox {
-        let current = Install::current();
-        let is_root = |path: &&Path| path.join("origin").is_file();
-        let stage = current.bindir().ancestors().find(is_root).unwrap();
         let directory = TempDir::create();
-        let root = directory.join("root");
-        let copy = |options| {
-            Command::new("cp")
-                .arg(options)
-                .arg(stage)
-                .arg(&root)
-                .try_run()
-        };
-        if copy("-aTl").is_err() {
-            let _ = fs::remove_dir_all(&root);
-            copy("-aT").unwrap();
-        }
-        let install = Install::at(root.join(current.bindir().strip_prefix(stage).unwrap()));
-        let sandbox = Sandbox { directory, install };
-        sandbox.make(repository(), "uninstall");
-        sandbox
+        let install = Install::current().copy_without_extension(&directory.join("root"));
+        Sandbox { directory, install }
     }
 
     /// The installation has its original's paths below this.

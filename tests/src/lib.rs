@@ -11,6 +11,7 @@ mod error;
 mod foreign;
 mod install;
 mod mariadb;
+mod plain;
 mod port;
 mod process;
 mod reaper;
