@@ -2,6 +2,7 @@
 
 mod adopt;
 mod blocks;
+mod check;
 mod queue;
 mod sequences;
 mod servers;
@@ -16,10 +17,11 @@ use segseq_tests::{Install, repository};
 
 type Area = (&'static str, fn(&Bench));
 
-const AREAS: [Area; 6] = [
+const AREAS: [Area; 7] = [
     ("sequences", sequences::run),
     ("adopt", adopt::run),
     ("blocks", blocks::run),
+    ("check", check::run),
     ("servers", servers::run),
     ("snowflake", snowflake::run),
     ("queue", queue::run),
