@@ -5,21 +5,7 @@
 -- because a restore may load the table first. They have no WHEN, which PostgreSQL would compile anew
 -- for every statement, at a cost as high as that of inserting a row.
 
-CREATE FUNCTION segseq_hold_shards() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    shard_sql constant text := format('SELECT (($1).%I %% $2 + $2) %% $2', TG_ARGV[2]);
-    new_shard numeric;
-    old_shard numeric;
-BEGIN
-    EXECUTE shard_sql INTO new_shard USING NEW, TG_ARGV[3]::bigint;
-    EXECUTE shard_sql INTO old_shard USING coalesce(OLD, NEW), TG_ARGV[3]::bigint;
-    IF (new_shard = old_shard AND new_shard >= TG_ARGV[4]::integer AND new_shard < TG_ARGV[5]::integer) IS NOT TRUE THEN
-        RAISE check_violation USING MESSAGE = format('table "%s" does not take this row of shard %s', TG_TABLE_NAME, new_shard);
-    END IF;
-    RETURN NEW;
-END
-$$;
+CREATE FUNCTION segseq_hold_shards() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION segseq_hold_shards IS
     'segseq internal: refuses the rows of other shards; its arguments are the sequence, the column, shard_from, the number of shards and the range';
 

@@ -4,6 +4,7 @@ mod as_owner;
 mod auto_increment;
 pub mod config_trigger;
 mod copy;
+mod hold;
 mod layouts;
 mod marks;
 mod nextval;

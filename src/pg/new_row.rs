@@ -1,4 +1,4 @@
-//! The row of a `BEFORE INSERT` trigger on a user's table, and its columns of whole numbers.
+//! The row of a row trigger on a user's table, and its columns of whole numbers.
 
 use super::call::{Call, Reply};
 use super::sys;
@@ -7,7 +7,7 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use std::ffi::{CStr, CString, c_int};
 
 #[derive(Clone, Copy)]
-pub struct NewRow<'a>(&'a pg_sys::TriggerData);
+pub struct NewRow<'a>(&'a pg_sys::TriggerData, pg_sys::HeapTuple);
 
 /// A column of smallint, integer, bigint or numeric, or of a domain over one of those.
 #[derive(Clone, Copy)]
@@ -25,7 +25,20 @@ impl<'a> Call<'a> {
         let data = self.trigger()?;
         let is_before_insert =
             data.tg_event == TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW;
-        is_before_insert.then_some(NewRow(data))
+        is_before_insert.then_some(NewRow(data, data.tg_trigtuple))
+    }
+
+    /// The row that an insert or an update writes, and the one that it replaces, in a row trigger.
+    pub fn written_row(self) -> Option<(NewRow<'a>, Option<NewRow<'a>>)> {
+        let is_for_rows =
+            |data: &&pg_sys::TriggerData| data.tg_event & pg_sys::TRIGGER_EVENT_ROW != 0;
+        let data = self.trigger().filter(is_for_rows)?;
+        let first = NewRow(data, data.tg_trigtuple);
+        match data.tg_event & pg_sys::TRIGGER_EVENT_OPMASK {
+            pg_sys::TRIGGER_EVENT_INSERT => Some((first, None)),
+            pg_sys::TRIGGER_EVENT_UPDATE => Some((NewRow(data, data.tg_newtuple), Some(first))),
+            _ => None,
+        }
     }
 }
 
@@ -79,7 +92,7 @@ impl<'a> NewRow<'a> {
         // SAFETY: the column belongs to this row.
         let datum = unsafe {
             let descriptor = self.table().rd_att;
-            pg_sys::SPI_getbinval(self.0.tg_trigtuple, descriptor, column.number, &mut is_null)
+            pg_sys::SPI_getbinval(self.1, descriptor, column.number, &mut is_null)
         };
         let bits = datum.value();
         (!is_null).then(|| match column.base {
@@ -97,7 +110,7 @@ impl<'a> NewRow<'a> {
     }
 
     pub fn unchanged(self) -> Reply {
-        Reply(Some(self.0.tg_trigtuple.into()))
+        Reply(Some(self.1.into()))
     }
 
     /// The row with one column replaced. Fails if the column's type does not allow the value.
@@ -111,7 +124,7 @@ impl<'a> NewRow<'a> {
         let (mut number, mut is_null) = (column.number, false);
         // SAFETY: the column belongs to this row, and the datum has its type.
         let row = unsafe {
-            let (row, descriptor) = (self.0.tg_trigtuple, self.table().rd_att);
+            let (row, descriptor) = (self.1, self.table().rd_att);
             pg_sys::heap_modify_tuple_by_cols(
                 row,
                 descriptor,
