@@ -114,28 +114,32 @@ impl Shared {
         SHARED.get().map_or_else(Self::attach, Ok)
     }
 
+    /// The header is built on the stack. Inlined, it would have every new backend touch that much stack.
+    #[inline(never)]
+    fn initialise(base: NonNull<u8>, capacity: usize) {
+        let tranche = Tranche::allocate();
+        let header = Header {
+            capacity,
+            tranche,
+            identity: session::random(),
+            prewarmed: AtomicBool::new(false),
+            roster: Locked::new(tranche, Roster::default()),
+            notes: Locked::new(tranche, Notes::default()),
+            health: Locked::new(tranche, HealthTable::default()),
+            usage: Locked::new(tranche, Usage::default()),
+        };
+        // SAFETY: the memory has the plan's size and is page-aligned, and nobody else has it yet.
+        unsafe {
+            base.write_bytes(0, Plan::new(capacity).slots);
+            base.cast().write(header);
+        }
+    }
+
     #[cold]
     fn attach() -> Result<Self> {
         let capacity = MAX_POOLS.get() as usize;
         let plan = Plan::new(capacity);
-        let initialise = |base: NonNull<u8>| {
-            let tranche = Tranche::allocate();
-            let header = Header {
-                capacity,
-                tranche,
-                identity: session::random(),
-                prewarmed: AtomicBool::new(false),
-                roster: Locked::new(tranche, Roster::default()),
-                notes: Locked::new(tranche, Notes::default()),
-                health: Locked::new(tranche, HealthTable::default()),
-                usage: Locked::new(tranche, Usage::default()),
-            };
-            // SAFETY: the memory has the plan's size and is page-aligned, and nobody else has it yet.
-            unsafe {
-                base.write_bytes(0, plan.slots);
-                base.cast().write(header);
-            }
-        };
+        let initialise = |base| Self::initialise(base, capacity);
         let detaching = || {
             ON_DETACH.get()();
             SHARED.set(None);
