@@ -12,6 +12,7 @@ DECLARE
     deadline timestamptz;
     left_ms  integer;
     next     record;
+    late     oid[] := '{}';
 BEGIN
     LOOP
         deadline := clock_timestamp() + budget;
@@ -19,14 +20,24 @@ BEGIN
             -- Parents before children and tables before sequences, as an insert takes them.
             FOR next IN
                 SELECT oid::regclass AS relation, relkind, relowner::regrole AS owner FROM pg_class
-                WHERE oid = ANY (relations::oid[]) ORDER BY relkind = 'S', relispartition, oid
+                WHERE oid = ANY (relations::oid[]) ORDER BY cardinality(late) - array_position(late, oid) NULLS FIRST, relkind = 'S', relispartition, oid
             LOOP
                 left_ms := extract(epoch FROM deadline - clock_timestamp()) * 1000;
                 PERFORM set_config('lock_timeout', greatest(left_ms, 1)::text, true);
-                EXECUTE CASE WHEN next.relkind IN ('r', 'p')
-                    THEN format('LOCK TABLE ONLY %s%s', next.relation, CASE WHEN left_ms < 1 THEN ' NOWAIT' END)
-                    -- LOCK refuses sequences and foreign tables. This changes nothing, under the same lock.
-                    ELSE format('ALTER TABLE %s OWNER TO %s', next.relation, next.owner) END;
+                BEGIN
+                    EXECUTE CASE WHEN next.relkind IN ('r', 'p')
+                        THEN format('LOCK TABLE ONLY %s%s', next.relation, CASE WHEN left_ms < 1 THEN ' NOWAIT' END)
+                        -- LOCK refuses sequences and foreign tables. This changes nothing, under the same lock.
+                        ELSE format('ALTER TABLE %s OWNER TO %s', next.relation, next.owner) END;
+                EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+                    -- A transaction that holds one of the rest and waits for one of ours shows in which
+                    -- order the application takes them. The next attempt takes that one last.
+                    late := ARRAY(
+                        SELECT DISTINCT w.relation FROM pg_locks w JOIN pg_locks h USING (pid, database)
+                        WHERE NOT w.granted AND h.granted AND w.relation = ANY (relations::oid[]) AND h.relation = ANY (relations::oid[])
+                          AND pg_backend_pid() = ANY (pg_blocking_pids(pid))) || late;
+                    RAISE;
+                END;
             END LOOP;
             PERFORM set_config('lock_timeout', lock_timeout, true);
             RETURN;

@@ -26,6 +26,13 @@ fn write(conn: &mut Conn, seed: u32) -> Vec<(usize, i64)> {
     given
 }
 
+fn lend_or_stop_the_writers(conn: &mut Conn, first_value: i64) {
+    if let Err(error) = conn.try_run(&lend_at(first_value)) {
+        conn.run("DROP TABLE t1");
+        panic!("{error}");
+    }
+}
+
 #[test]
 fn no_writer_fails_or_goes_on_with_cached_values_of_the_old_block() {
     let db = Edition::Plain.database();
@@ -37,11 +44,7 @@ fn no_writer_fails_or_goes_on_with_cached_values_of_the_old_block() {
             let mut conn = db.connect();
             for block in 0..LAST_BLOCK {
                 conn.wait_until(&format!("SELECT max(id) / {BLOCK} = {block} FROM t1"));
-                if let Err(error) = conn.try_run(&lend_at((block + 1) * BLOCK)) {
-                    // The writers would go on for ever.
-                    conn.run("DROP TABLE t1");
-                    panic!("{error}");
-                }
+                lend_or_stop_the_writers(&mut conn, (block + 1) * BLOCK);
             }
         });
         db.in_parallel(3, |conn| write(conn, seeds.fetch_add(1, Relaxed)))
@@ -50,6 +53,28 @@ fn no_writer_fails_or_goes_on_with_cached_values_of_the_old_block() {
         assert!(ids.is_sorted_by_key(|(_, id)| id / BLOCK));
     }
     assert_distinct(given.concat());
+}
+
+#[test]
+fn it_gets_through_when_every_transaction_ends_with_the_first_table() {
+    let db = Edition::Plain.database();
+    create_tables(&db, 50);
+    let writers = AtomicU32::new(0);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut conn = db.connect();
+            conn.wait_until("SELECT count(*) > 10 FROM t1");
+            lend_or_stop_the_writers(&mut conn, BLOCK);
+        });
+        db.in_parallel(4, |conn| {
+            let inserts = format!(
+                "WITH own AS (INSERT INTO t{} DEFAULT VALUES RETURNING pg_sleep(0.01))
+                 INSERT INTO t1 SELECT FROM own RETURNING id",
+                50 - writers.fetch_add(1, Relaxed) % 2
+            );
+            while conn.int(&inserts) < BLOCK {}
+        });
+    });
 }
 
 #[test]
