@@ -91,6 +91,14 @@ pub enum Error {
         /// When a time-based sequence runs out.
         ends_at: Option<Text>,
     },
+    #[error("cannot move the mark of sequence \"{name}\" while a skip is due")]
+    SkipDue { name: Text, schema: Text },
+    #[error("sequence \"{name}\" has no room for the skip that is due")]
+    NoRoomToSkip {
+        name: Text,
+        mark: i64,
+        max_value: i64,
+    },
     #[error("permission denied for {object}")]
     Denied {
         object: String,
@@ -196,6 +204,12 @@ impl From<Located> for Report {
                 with(b"2200H").detail(format!("Its layout and max_value leave no IDs from {at} on."))
             }
             Error::Exhausted { .. } => with(b"2200H"),
+            Error::SkipDue { name, schema } => with(b"55000")
+                .detail("There has been a failover or a recovery, so values above start_value may have been handed out.")
+                .hint(format!("Run SELECT {schema}.seg_skip(0, {}), and read the mark again.", name.literal())),
+            Error::NoRoomToSkip { mark, max_value, .. } => with(b"2200H")
+                .detail(format!("After a failover or a recovery it must go on from {mark}, but its max_value is {max_value}."))
+                .hint("Raise max_value. Or lower failover_skip, if you know that fewer values were lost."),
             Error::Denied { needs, grant, .. } => with(b"42501").detail(needs).hint(grant),
             Error::ReadOnly(_) => with(b"25006"),
             Error::Parallel(_) => with(b"25000"),

@@ -204,7 +204,7 @@ BEGIN
         (SELECT max(segseq_internal.highest(oid, config.column_name)) FROM pg_class
          WHERE oid = ANY (relations::oid[]) AND relkind <> 'p'),
         (SELECT max(segseq_internal.native_highest(native)) FROM unnest(natives) native),
-        (SELECT max(c.start_value) - 1
+        (SELECT max(segseq_internal.mark_after_skip(c)) - 1
          FROM unnest(old_defaults) old, segseq_internal.calls_in(old) call, @extschema@.increment_config c
          WHERE c.table_name = call.name AND c.id <> config.id)), headroom);
 

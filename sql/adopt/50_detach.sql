@@ -101,7 +101,7 @@ BEGIN
 
     -- From here on the row is locked against refills, so the mark is final.
     UPDATE @extschema@.increment_config SET flag = 1 WHERE id = config.id RETURNING * INTO STRICT config;
-    native := segseq_internal.create_native(config, relations, greatest(config.start_value, (
+    native := segseq_internal.create_native(config, relations, greatest(segseq_internal.mark_after_skip(config), (
         SELECT max(segseq_internal.highest(c.relation, c.column_name, high => config.max_value))
         FROM segseq_internal.id_columns(name) c WHERE c.relation = ANY (relations))));
     nextval := format('pg_catalog.nextval(%L)', native);

@@ -77,6 +77,7 @@ BEGIN
     PERFORM segseq_internal.citus_listen();
     PERFORM segseq_internal.citus_answers(name, ask_state);
 
+    config.start_value := segseq_internal.mark_after_skip(config);
     -- No node refills while its row is locked, so the marks that are read next are final.
     PERFORM segseq_internal.citus_order(format(
         'PERFORM FROM %s.increment_config WHERE table_name = %L FOR UPDATE', home, name));

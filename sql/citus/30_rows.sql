@@ -6,7 +6,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT jsonb_build_object(
         'own_group', segseq_internal.citus_group(),
         'obeys', e.evtenabled IN ('O', 'A') AND current_setting('event_triggers', true) IS DISTINCT FROM 'off',
-        'mark', c.start_value,
+        'mark', segseq_internal.mark_after_skip(c),
         'groups', c.citus_groups)
     FROM pg_event_trigger e LEFT JOIN @extschema@.increment_config c ON c.table_name = name
     WHERE e.evtname = 'segseq_citus_obey'

@@ -6,7 +6,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     home       constant text := segseq_internal.home();
     distribute constant text := 'SELECT %s.seg_distribute(%L);';
-    own_state  constant text[] := '{id,start_value,first_value,gmt_modified,configured_at,version}';
+    own_state  constant text[] := '{id,start_value,first_value,gmt_modified,configured_at,version,system_identifier,timeline}';
 BEGIN
     IF segseq_internal.citus_group() IS DISTINCT FROM 0 THEN
         RETURN;
@@ -38,7 +38,7 @@ BEGIN
            format(distribute, home, c.table_name)
     FROM @extschema@.increment_config c, workers w,
          LATERAL (SELECT string_agg(key, ', ' ORDER BY key) FROM jsonb_each(to_jsonb(c) - own_state)
-                  WHERE value IS DISTINCT FROM w.rows -> c.table_name -> key) d (columns)
+                  WHERE value <> coalesce(w.rows -> c.table_name -> key, 'null')) d (columns)
     WHERE w.error IS NULL AND d.columns IS NOT NULL AND (c.citus_groups IS NOT NULL OR w.rows ? c.table_name);
 END
 $$;

@@ -17,13 +17,17 @@ CREATE TABLE increment_config (
     node_total    integer NOT NULL DEFAULT 1,
     servers       text[],
     layout        text,
-    -- The trigger maintains the rest.
+    -- The trigger maintains the next six.
     first_value   bigint,
     servers_role  text,
     layout_spec   text,
     citus_groups  integer[],
     configured_at timestamptz,
-    version       bigint
+    version       bigint,
+    failover_skip bigint,
+    -- The trigger maintains these two, in a row that has failover_skip.
+    system_identifier bigint,
+    timeline          bigint
 );
 
 CREATE SEQUENCE increment_config_id_seq AS integer CYCLE OWNED BY increment_config.id;

@@ -11,7 +11,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT 2, table_name, 'SELECT ' || segseq_internal.call_sql('seg_create', quote_literal(table_name),
             'shards => ' || nullif(table_total, 0),
             'column_name => ' || quote_literal(nullif(column_name, 'id')),
-            'start => ' || start_value,
+            'start => ' || segseq_internal.mark_after_skip(c),
             'step => ' || nullif(offset_value, 10000),
             'max_value => ' || nullif(max_value, 9223372036854775806),
             'max_offset => ' || nullif(max_offset, 1000000),
@@ -23,8 +23,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             'layout => ' || quote_literal(layout),
             'flag => ' || nullif(flag, 0),
             'if_not_exists => true') || ';'
-        FROM segseq_internal.configs()
+        FROM segseq_internal.configs() c
+        UNION ALL
+        SELECT 3, table_name, segseq_internal.update_sql(table_name, 'failover_skip = ' || failover_skip)
+        FROM segseq_internal.configs() WHERE failover_skip IS NOT NULL
     ) statements (stage, name, statement)
     ORDER BY stage, name COLLATE "C"
 $$;
-COMMENT ON FUNCTION seg_ddl IS 'the statements that rebuild the configuration, with each sequence starting at its mark';
+COMMENT ON FUNCTION seg_ddl IS 'returns the statements that create the layouts and sequences again, with each sequence starting at its mark';

@@ -27,6 +27,8 @@ WITH wanted AS (
 INSERT INTO pg_init_privs
 SELECT oid, 'pg_class'::regclass, 0, 'e', defaults || item FROM wanted WHERE oid NOT IN (TABLE recorded);
 
+ALTER TABLE increment_config ADD failover_skip bigint, ADD system_identifier bigint, ADD timeline bigint;
+
 CREATE SCHEMA segseq_internal;
 
 -- include: definitions.sql

@@ -7,6 +7,7 @@ use crate::catalog::write::{self, Purpose};
 use crate::catalog::{Config, codec, epoch};
 use crate::error::{Error, Result};
 use crate::model::Clock;
+use crate::model::failover::{self, Timeline};
 use crate::model::merge::{Arrival, merge};
 use crate::model::row::{Row, Settings};
 use crate::model::rules::{self, Unsafe};
@@ -46,16 +47,17 @@ fn fire(call: Call) -> Result<Reply> {
         .row_change()
         .filter(|(table, _)| *table == config.table)
         .ok_or(Error::Misfired("segseq_check_row"))?;
+    let now = session::timeline().ok_or(Error::ReadOnly("segseq_check_row"))?;
     let result = match change {
-        Change::Insert { new } => {
-            inserted(config, codec::decode(new)?)?.map(|row| codec::encode(new, row))
-        }
+        // Whatever timeline an arriving row names, it has missed no failover of this database.
+        Change::Insert { new } => inserted(config, codec::decode(new)?.written_on(now))?
+            .map(|row| codec::encode(new, row)),
         Change::Update { old, new } => match write::take_purpose(old.get(c"id").int()) {
             Some(Purpose::Refill) => {
                 HAS_CHANGED_A_ROW.set(true);
                 return Ok(Some(new).into());
             }
-            purpose => updated(config, old, codec::decode(new)?, purpose)?
+            purpose => updated(config, old, codec::decode(new)?, purpose, now)?
                 .map(|row| codec::encode(new, row)),
         },
         Change::Delete { old } => Some(old),
@@ -120,8 +122,10 @@ fn updated(
     stored: Tuple,
     mut new: Row,
     purpose: Option<Purpose>,
+    now: Timeline,
 ) -> Result<Option<Row>> {
     let old = codec::decode(stored)?;
+    let skipped = old.clone().after_skip(now);
     let is_replicated =
         session::is_subscriber() || (session::is_replica() && new.version != old.version);
     let mut row = match purpose {
@@ -133,7 +137,16 @@ fn updated(
                 merged => merged,
             }
         }
-        _ => edited(config, &old, new, purpose.as_ref())?,
+        // Its writer has read the mark from before the skip.
+        None if new.mark != old.mark && skipped.is_skip_due => {
+            return Err(Error::SkipDue {
+                name: old.settings.name,
+                schema: config.quoted_schema(),
+            }
+            .into());
+        }
+        None => edited(config, &old, new, None)?,
+        Some(ref purpose) => edited(config, &skipped, new, Some(purpose))?,
     };
     let key = config.key(&old);
     if !(stored.is_own() || session::is_single_user()) {
@@ -154,6 +167,10 @@ fn updated(
         }
         row.mark = row.mark.max(drawn_below);
     }
+    let row = match purpose {
+        Some(Purpose::Restart | Purpose::Restripe) => row.written_on(now),
+        _ => failover::skip_with_change(&old, row, now),
+    };
     checked(row).map(Some)
 }
 

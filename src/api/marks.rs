@@ -1,14 +1,16 @@
-//! `seg_setval`, `seg_reserve` and `seg_restripe`.
+//! `seg_setval`, `seg_reserve`, `seg_restripe`, and what `seg_skip` needs.
 
 use super::named;
 use crate::catalog::{Config, rights, write};
 use crate::draw;
 use crate::error::{Error, Result};
+use crate::model::failover::Timeline;
 use crate::model::row::Settings;
 use crate::model::text::Text;
 use crate::pg::entry::{Name, Record, sql_function};
 use crate::pg::report::{Level, Report};
 use crate::pg::roles::Privilege;
+use crate::pg::session;
 use crate::pg::value::Value;
 use crate::refill::obtain::Waiter;
 use crate::refill::requests::{Moved, Target};
@@ -19,6 +21,7 @@ sql_function!(segseq_advance = advance_quietly(name, value));
 sql_function!(segseq_advance_here = advance_here(name, value));
 sql_function!(seg_reserve = reserve(name, count, shard, above));
 sql_function!(segseq_restripe = restripe(name, node_total, start, citus_groups));
+sql_function!(segseq_failovers_since = failovers_since(system_identifier, timeline));
 
 fn within(name: &Text, what: &'static str, value: i64, least: i64, most: i64) -> Result<i64> {
     (least..=most)
@@ -169,4 +172,9 @@ fn restripe(name: Name, nodes: i32, start: i64, groups: Option<Vec<i64>>) -> Res
         write::restripe(config, &row, nodes, start, groups)?;
     }
     Ok(())
+}
+
+fn failovers_since(system: Option<i64>, number: Option<i64>) -> Result<i64> {
+    let written_on = Timeline::of(system, number);
+    Ok(session::timeline().map_or(0, |now| now.failovers_since(written_on)))
 }

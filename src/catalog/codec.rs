@@ -1,6 +1,7 @@
 //! Rows of `increment_config`, to and from tuples.
 
 use crate::error::{Error, Result};
+use crate::model::failover::Timeline;
 use crate::model::row::{Row, Settings};
 use crate::pg::report::Report;
 use crate::pg::session;
@@ -13,6 +14,8 @@ pub fn decode(tuple: Tuple) -> Result<Row> {
     let null = |column: &'static CStr| Error::Null(column.to_str().unwrap_or_default());
     let int = |column| tuple.get(column).int().ok_or_else(|| null(column));
     let text = |column| tuple.get(column).text().ok_or_else(|| null(column));
+    // The table of 0.1.0 lacks these.
+    let added = |column| tuple.has(column).then(|| tuple.get(column).int())?;
     let servers = tuple
         .get(c"servers")
         .array()
@@ -43,6 +46,7 @@ pub fn decode(tuple: Tuple) -> Result<Row> {
         layout: tuple.get(c"layout").text(),
         layout_spec: tuple.get(c"layout_spec").text(),
         citus_groups: groups,
+        failover_skip: added(c"failover_skip"),
     };
     Ok(Row {
         id: tuple.get(c"id").int(),
@@ -50,12 +54,32 @@ pub fn decode(tuple: Tuple) -> Result<Row> {
         first_value: tuple.get(c"first_value").int(),
         configured_at: tuple.get(c"configured_at").int(),
         version: tuple.get(c"version").int(),
+        timeline: Timeline::of(added(c"system_identifier"), added(c"timeline")),
+        is_skip_due: false,
         settings,
     })
 }
 
+/// The mark includes any skip that is due, so no reader can use the values that it passes over.
+/// Whoever writes the mark back also writes the timeline, and so makes the skip.
 pub fn decode_stored(tuple: Tuple) -> Row {
-    decode(tuple).unwrap_or_else(|error| Report::from(error).throw())
+    let row = decode(tuple).unwrap_or_else(|error| Report::from(error).throw());
+    match session::timeline() {
+        Some(now) => row.after_skip(now),
+        None => row,
+    }
+}
+
+/// The columns that the table of 0.1.0 lacks.
+pub(super) fn failover(row: &Row) -> [(&'static CStr, Value); 3] {
+    [
+        (c"failover_skip", row.settings.failover_skip.into()),
+        (
+            c"system_identifier",
+            row.timeline.map(|on| on.system).into(),
+        ),
+        (c"timeline", row.timeline.map(|on| on.number).into()),
+    ]
 }
 
 pub(super) fn settings(settings: Settings) -> Vec<(&'static CStr, Value)> {
@@ -81,7 +105,9 @@ pub(super) fn settings(settings: Settings) -> Vec<(&'static CStr, Value)> {
 
 /// `tuple` with every column set from `row`.
 pub fn encode<'a>(tuple: Tuple<'a>, row: Row) -> Tuple<'a> {
+    let added = failover(&row).into_iter();
     let mut columns = settings(row.settings);
+    columns.extend(added.filter(|(column, _)| tuple.has(column)));
     columns.extend([
         (c"id", row.id.into()),
         (c"start_value", row.mark.into()),

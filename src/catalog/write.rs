@@ -86,9 +86,13 @@ pub fn lock(config: Config, id: i64) -> Option<Row> {
 
 /// Sets the mark of a row that this transaction holds. `first` is where a refill that grants values began.
 pub fn set_mark(config: Config, row: &Row, mark: i64, first: Option<i64>) -> Result<()> {
-    let assignments = "start_value = $2, first_value = COALESCE(first_value, $3), gmt_modified = pg_catalog.clock_timestamp()";
-    let values = vec![Argument::bigint(mark), Argument::bigint(first)];
-    let written = as_refiller(|| update(config, row, Purpose::Refill, assignments, values))?;
+    let mut assignments = "start_value = $2, first_value = COALESCE(first_value, $3), gmt_modified = pg_catalog.clock_timestamp()".to_owned();
+    let mut values = vec![Argument::bigint(mark), Argument::bigint(first)];
+    if let Some(timeline) = row.timeline {
+        assignments += ", system_identifier = $4, timeline = $5";
+        values.extend([timeline.system, timeline.number].map(Argument::bigint));
+    }
+    let written = as_refiller(|| update(config, row, Purpose::Refill, &assignments, values))?;
     if written == mark {
         Ok(())
     } else {
@@ -132,12 +136,15 @@ pub fn merge(config: Config, local: &Row, arriving: Row) -> Result<i64> {
     let mut assignments =
         "start_value = GREATEST(start_value, $2), first_value = LEAST(first_value, $3)".to_owned();
     let mut values = vec![
-        Argument::bigint(arriving.mark),
+        Argument::bigint(arriving.mark.max(local.mark)),
         Argument::bigint(arriving.first_value),
     ];
+    // If neither row uses these columns, the table may not have them.
+    let skips = local.timeline.or(arriving.timeline).is_some();
     for (column, value) in codec::settings(arriving.settings.clone())
         .into_iter()
         .chain([(c"version", arriving.version.into())])
+        .chain(codec::failover(&arriving).into_iter().filter(|_| skips))
     {
         let argument = Argument::of(value);
         let source = argument

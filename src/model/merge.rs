@@ -19,7 +19,6 @@ pub fn merge(local: &Row, arriving: &Row, arrival: Arrival) -> Row {
     let apart = settings.uses_node_id() || settings.servers.is_some();
     let keeps_pool = settings == local.settings && (apart || arriving.mark <= local.mark);
     Row {
-        id: local.id,
         mark: local.mark.max(arriving.mark),
         first_value: local
             .first_value
@@ -31,5 +30,6 @@ pub fn merge(local: &Row, arriving: &Row, arrival: Arrival) -> Row {
             .version
             .filter(|_| keeps_pool && arrival == Arrival::Change),
         settings,
+        ..*local
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod counted;
 pub mod directory;
+pub mod failover;
 pub mod grant;
 pub mod layout;
 pub mod merge;

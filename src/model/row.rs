@@ -1,5 +1,6 @@
 //! A row of `increment_config`.
 
+use super::failover::Timeline;
 use super::layout::{BadLayout, Layout};
 use super::text::Text;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -23,6 +24,7 @@ pub struct Settings {
     pub layout: Option<Text>,
     pub layout_spec: Option<Text>,
     pub citus_groups: Option<Vec<i64>>,
+    pub failover_skip: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
@@ -33,6 +35,10 @@ pub struct Row {
     pub first_value: Option<i64>,
     pub configured_at: Option<i64>,
     pub version: Option<i64>,
+    /// Where it was last written, if it has `failover_skip`.
+    pub timeline: Option<Timeline>,
+    /// Whether `mark` includes a skip that the stored row still lacks.
+    pub is_skip_due: bool,
     pub settings: Settings,
 }
 

@@ -88,6 +88,12 @@ pub fn check_row(row: &Row) -> Result<Option<Layout>, Invalid> {
     within("max_offset", settings.max_offset, 0, int_max)?;
     within("cache", settings.cache, 1, int_max)?;
     within("node_total", settings.node_total, 1, MOST_NODES)?;
+    within(
+        "failover_skip",
+        settings.failover_skip.unwrap_or(0),
+        0,
+        i64::MAX,
+    )?;
     if settings.routable && settings.table_total == 0 {
         return Err(Invalid::RoutableWithoutShards);
     }

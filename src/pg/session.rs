@@ -4,6 +4,7 @@ use super::sys;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::c_int;
 
+pub use super::version::timeline;
 pub use sys::{
     GetCurrentStatementStartTimestamp as statement_start, GetCurrentTimestamp as now,
     GetUserId as user, IsInParallelMode as is_parallel, IsLogicalWorker as is_subscriber,

@@ -80,7 +80,6 @@ impl<'a> Tuple<'a> {
         }
     }
 
-    #[allow(dead_code)]
     pub fn has(&self, name: &CStr) -> bool {
         // SAFETY: the descriptor is valid.
         unsafe { pg_sys::SPI_fnumber(self.descriptor, name.as_ptr()) > 0 }

@@ -1,6 +1,7 @@
 //! Every difference between the supported majors.
 
 use super::sys;
+use crate::model::failover::Timeline;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int, c_void};
 
@@ -135,4 +136,20 @@ pub fn wait_event_set(size: c_int) -> *mut pg_sys::WaitEventSet {
         #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
         pg_sys::CreateWaitEventSet(std::ptr::null_mut(), size)
     }
+}
+
+/// The timeline that this server writes on; `None` on a standby. The control file's would lag
+/// behind a promotion.
+pub fn timeline() -> Option<Timeline> {
+    // SAFETY: both are plain reads. On 14, the test for recovery also sets the variable.
+    (!sys::RecoveryInProgress()).then(|| unsafe {
+        #[cfg(feature = "pg14")]
+        let number = pg_sys::ThisTimeLineID;
+        #[cfg(not(feature = "pg14"))]
+        let number = pg_sys::GetWALInsertionTimeLine();
+        Timeline {
+            system: pg_sys::GetSystemIdentifier().cast_signed(),
+            number: number.into(),
+        }
+    })
 }

@@ -97,10 +97,12 @@ impl Target {
         let (before, after) = self.obtain(
             waiter,
             |_| Ok(()),
-            |_, pool, _| {
+            |sequence, pool, waited| {
                 let before = *before.get_or_insert(pool.lowest());
                 pool.advance(floor);
-                if pool.mark() >= floor {
+                // A skip that is due counts in the pool's mark, but only a refill stores it.
+                let is_stored = !sequence.row.is_skip_due || (waited && pool.failure.is_none());
+                if pool.mark() >= floor && is_stored {
                     Attempt::Done((before, pool.lowest()))
                 } else {
                     Attempt::Mark

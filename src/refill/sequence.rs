@@ -55,6 +55,15 @@ impl Sequence {
         if row.settings.flag != 0 {
             return Err(Error::Void(name()).into());
         }
+        if row.lacks_room_to_skip() {
+            let (name, mark, max_value) = (name(), row.mark, row.settings.max_value);
+            return Err(Error::NoRoomToSkip {
+                name,
+                mark,
+                max_value,
+            }
+            .into());
+        }
         let mut terms = Terms {
             key: config.key(&row),
             stamp: row.stamp(),

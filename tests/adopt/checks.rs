@@ -44,12 +44,15 @@ fn the_fix_for_an_asynchronous_standby_skips_what_it_missed() {
     let standby = primary.standby(Replication::Async);
     conn.wait_until("SELECT replay_lsn IS NOT NULL FROM pg_stat_replication");
     let fix = only_fix(&mut conn, "warning async_standby");
+    conn.run(&fix);
+    assert_eq!(findings(&mut conn), ["notice async_standby"]);
     standby.catch_up(&primary);
     assert_healthy(&mut standby.db(db.name()).connect());
 
     standby.promote();
     let lost = conn.ints("SELECT seg_nextval('s') FROM generate_series(1, 50000)");
     let mut promoted = standby.db(db.name()).connect();
+    let fix = only_fix(&mut promoted, "warning skip_due");
     promoted.run(&fix);
     assert_healthy(&mut promoted);
     assert_distinct(

@@ -97,7 +97,7 @@ impl App {
 /// All settings, without what differs from server to server.
 fn configuration(conn: &mut Conn) -> Vec<String> {
     conn.texts(
-        "SELECT to_jsonb(c) - '{id, start_value, first_value, gmt_modified, configured_at, version}'::text[]
+        "SELECT to_jsonb(c) - '{id, start_value, first_value, gmt_modified, configured_at, version, system_identifier, timeline}'::text[]
          FROM increment_config c WHERE table_name NOT LIKE 'local%' ORDER BY table_name;
          SELECT name, spec FROM seg_layouts ORDER BY name;
          SELECT * FROM seg_columns ORDER BY relation::text",

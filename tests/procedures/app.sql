@@ -28,6 +28,9 @@ SELECT seg_attach('event');
 
 SELECT seg_create('void "名"', flag => 1);
 
+-- The others have none, so that a failover that loses one of their marks shows.
+UPDATE increment_config SET failover_skip = 10000 WHERE table_name IN ('visit', 'event');
+
 CREATE TABLE invoice (id bigint PRIMARY KEY);
 SELECT seg_gapless_create('invoice');
 

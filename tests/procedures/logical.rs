@@ -57,3 +57,46 @@ fn a_subscriber_that_had_the_rows_under_other_ids_takes_over() {
         new.run("SELECT seg_nextval('msg_'), seg_nextval('account'), seg_nextval('post_', 0), seg_nextval('visit')");
     });
 }
+
+/// The table of 0.1.0 ends at `version`.
+#[test]
+fn rows_replicate_from_and_to_a_table_without_failover_skip() {
+    let cluster = app::builder().set("wal_level", "logical").start();
+    let (old, new) = (cluster.database(), cluster.database());
+    old.run(
+        "ALTER TABLE increment_config DROP failover_skip, DROP system_identifier, DROP timeline",
+    );
+    let replicate = |from: &Db, to: &Db, name: &str, table: &str| {
+        let mut publisher = from.connect();
+        publisher.run(&format!(
+            "SELECT seg_create('{name}'); CREATE PUBLICATION cutover FOR TABLE {table}"
+        ));
+        publisher.run(&format!(
+            "SELECT pg_create_logical_replication_slot('{name}', 'pgoutput')"
+        ));
+        let mut subscriber = to.connect();
+        subscriber.run(&format!(
+            "CREATE SUBSCRIPTION {name} CONNECTION '{}' PUBLICATION cutover WITH (create_slot = false)",
+            from.conninfo()
+        ));
+        subscriber.wait_until("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel");
+        publisher.run(&format!("SELECT seg_setval('{name}', 5000)"));
+        subscriber.wait_until(&format!(
+            "SELECT start_value > 5000 FROM increment_config WHERE table_name = '{name}'"
+        ));
+        subscriber.run(&format!("DROP SUBSCRIPTION {name}"));
+        assert_eq!(
+            subscriber.int(&format!("SELECT seg_nextval('{name}')")),
+            5001
+        );
+    };
+    replicate(&old, &new, "forward", "increment_config");
+    // PostgreSQL 14 has no column lists.
+    if cluster.major() > 14 {
+        new.run("UPDATE increment_config SET failover_skip = 1000");
+        let columns = old.connect().text(
+            "SELECT string_agg(column_name, ', ') FROM information_schema.columns WHERE table_name = 'increment_config'",
+        );
+        replicate(&new, &old, "back", &format!("increment_config ({columns})"));
+    }
+}

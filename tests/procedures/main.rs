@@ -12,4 +12,5 @@ mod merge;
 mod mysql;
 mod page;
 mod pooler;
+mod skips;
 mod upgrade;

@@ -1,6 +1,6 @@
 //! pg_upgrade.
 
-use segseq_tests::{Builder, Install, Stop, skip};
+use segseq_tests::{Builder, Cluster, Install, Stop, skip};
 
 use crate::app::{self, App};
 use crate::page::{Shell, recipe};
@@ -10,7 +10,15 @@ fn upgrade(old: Builder, new: Builder, command: &str) -> String {
     let (old, new) = (app::start(old), new.create());
     let app = App::on(&old);
     app.ledger.write_during(&app.db, || old.stop(Stop::Fast));
-    let log = Shell::new(new.install())
+    let log = run(&old, &new, command);
+    new.start();
+    app.assert_moved_to(&new.db(app.db.name()));
+    log
+}
+
+/// Runs the manual's command on two stopped clusters, and returns its logs.
+pub fn run(old: &Cluster, new: &Cluster, command: &str) -> String {
+    Shell::new(new.install())
         .set("PGUSER", "postgres")
         .set("OLD_BIN", old.install().bindir().display())
         .set("NEW_BIN", new.install().bindir().display())
@@ -20,10 +28,7 @@ fn upgrade(old: Builder, new: Builder, command: &str) -> String {
             r#"trap 'find . "$NEW_DATA" -name "pg_upgrade_*.log" -exec cat {{}} +' EXIT
                {} --retain"#,
             command.trim()
-        ));
-    new.start();
-    app.assert_moved_to(&new.db(app.db.name()));
-    log
+        ))
 }
 
 #[test]
