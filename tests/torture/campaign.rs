@@ -14,6 +14,7 @@ use segseq_tests::wait_until;
 use crate::checker::{Violation, each_client_rising, no_gap, nothing_lost, nothing_twice};
 use crate::clerk::{GAPLESS, INVOICES, QUEUES};
 use crate::client::{Client, Outcome, Role, Session};
+use crate::counts::{Counts, Goal};
 use crate::faults::FAULTS;
 use crate::journal::Receipt;
 use crate::report;
@@ -40,25 +41,21 @@ const CAST: [(Site, Role); 13] = [
     (Site::TicketB, Role::Writer),
 ];
 
-pub enum Length {
-    /// Every fault once.
-    Short,
-    AtLeast(Duration),
-}
-
 pub struct Campaign<'a> {
     pub world: &'a World,
     pub rng: StdRng,
-    pub crashes: usize,
+    pub counts: Counts,
     /// The latest time that any clock showed before a step.
     pub latest_ms: i64,
     pub history: Vec<&'static str>,
+    /// On each kind of fault, and on recovering from it.
+    pub time_spent: BTreeMap<&'static str, Duration>,
     /// Those of `CAST`, then one inspector for each site, whom the campaign itself plays.
     pub clients: &'a [Client],
 }
 
 /// Panics unless the campaign is clean.
-pub fn run(seed: u64, length: Length) {
+pub fn run(seed: u64, goal: &Goal) {
     println!("seed {seed}");
     let world = World::start();
     let cast = CAST
@@ -72,9 +69,10 @@ pub fn run(seed: u64, length: Length) {
     let mut campaign = Campaign {
         world: &world,
         rng,
-        crashes: 0,
+        counts: Counts::default(),
         latest_ms: 0,
         history: Vec::new(),
+        time_spent: BTreeMap::new(),
         clients: &clients,
     };
     let (stop, started) = (AtomicBool::new(false), Instant::now());
@@ -85,12 +83,13 @@ pub fn run(seed: u64, length: Length) {
         });
         let threads: Vec<_> = threads.collect();
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            campaign.inject_faults(&length);
+            campaign.inject_faults(goal);
             stop.store(true, Relaxed);
             campaign.wait_until("the clients stop", || {
                 threads.iter().all(|thread| thread.is_finished())
             });
             campaign.close_the_books();
+            campaign.counts.assert_controls_failed();
         }));
         if let Err(failure) = outcome {
             stop.store(true, Relaxed);
@@ -105,16 +104,12 @@ pub fn run(seed: u64, length: Length) {
 }
 
 impl<'a> Campaign<'a> {
-    fn inject_faults(&mut self, length: &Length) {
+    fn inject_faults(&mut self, goal: &Goal) {
         let started = Instant::now();
         self.let_clients_work(true);
         for round in 1u32.. {
             let times = |weight| {
-                if matches!(length, Length::Short) {
-                    1
-                } else {
-                    weight
-                }
+                if goal.is_short() { 1 } else { weight }
             };
             let mut deck: Vec<_> = FAULTS
                 .iter()
@@ -122,24 +117,31 @@ impl<'a> Campaign<'a> {
                 .collect();
             deck.shuffle(&mut self.rng);
             for fault in deck {
+                let began = Instant::now();
                 self.history.push(fault.name);
                 self.world.faults.store(self.history.len(), Relaxed);
                 if !(fault.inject)(self) {
                     self.history.pop();
                 }
                 self.let_clients_work(false);
+                *self.time_spent.entry(fault.name).or_default() += began.elapsed();
             }
             self.let_clients_work(true);
             self.draw_from_every_sequence();
             self.world.db(Site::Main).run("VACUUM");
             report::progress(self, started.elapsed());
-            if !matches!(length, Length::AtLeast(least) if started.elapsed() < *least) {
+            if goal.is_reached(self.counts, started.elapsed()) {
                 return;
             }
             if round.is_power_of_two() {
                 self.check_values();
             }
         }
+    }
+
+    /// The clients that run by themselves.
+    pub fn cast(&self) -> &'a [Client] {
+        &self.clients[..CAST.len()]
     }
 
     /// Mostly the primary, where most clients are.
@@ -175,9 +177,11 @@ impl<'a> Campaign<'a> {
     /// hangs. Waiting out the fence after each crash would take too long, so `timed_too` is rare.
     pub fn let_clients_work(&mut self, timed_too: bool) {
         let more = self.rng.random_range(2..8);
-        let clients = self.clients[..CAST.len()]
+        let clients = self
+            .cast()
             .iter()
-            .filter(|client| timed_too || client.role != Role::Timed);
+            .filter(|client| timed_too || client.role != Role::Timed)
+            .filter(|client| !(self.world.is_lossy() && client.role.needs_every_commit()));
         let goals: Vec<_> = clients
             .map(|client| (client, client.tasks_done.load(Relaxed) + more))
             .collect();
@@ -189,7 +193,12 @@ impl<'a> Campaign<'a> {
     }
 
     /// Repeats `task` as the inspector of a site until it succeeds.
-    fn inspect(&mut self, site: Site, what: &str, mut task: impl FnMut(&mut Session) -> Outcome) {
+    pub fn inspect(
+        &mut self,
+        site: Site,
+        what: &str,
+        mut task: impl FnMut(&mut Session) -> Outcome,
+    ) {
         let inspector = self.clients[CAST.len()..]
             .iter()
             .find(|client| client.site == site)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
@@ -29,12 +29,20 @@ pub enum Role {
     Clerk,
 }
 
+impl Role {
+    /// Whether its values may repeat once commits are lost, whatever `failover_skip` is.
+    pub fn needs_every_commit(self) -> bool {
+        matches!(self, Role::Timed | Role::Clerk)
+    }
+}
+
 /// What the campaign sees of a client.
 pub struct Client {
     pub id: usize,
     pub site: Site,
     pub role: Role,
     pub tasks_done: AtomicU64,
+    resting: AtomicBool,
     pub record: Mutex<Record>,
 }
 
@@ -56,6 +64,7 @@ impl Client {
             site,
             role,
             tasks_done: AtomicU64::new(0),
+            resting: AtomicBool::new(false),
             record: Mutex::default(),
         }
     }
@@ -69,11 +78,26 @@ impl Client {
             };
             let mut usable = session.configure().is_ok() && session.recover();
             while usable && !stop.load(Relaxed) {
+                self.rest_while_lossy(world, stop);
                 usable = session.attempt(Session::any_task) || session.recover();
                 // Leaves the processor to the servers that are recovering.
                 std::thread::sleep(Duration::from_millis(if world.is_calm() { 1 } else { 20 }));
             }
         }
+    }
+
+    fn rest_while_lossy(&self, world: &World, stop: &AtomicBool) {
+        let must_rest =
+            || self.role.needs_every_commit() && world.is_lossy() && !stop.load(Relaxed);
+        while must_rest() {
+            self.resting.store(true, SeqCst);
+            std::thread::sleep(Duration::from_millis(10));
+            self.resting.store(false, SeqCst);
+        }
+    }
+
+    pub fn is_resting(&self) -> bool {
+        self.resting.load(SeqCst)
     }
 }
 
@@ -269,7 +293,7 @@ fn is_expected(error: &SqlError) -> bool {
         "08006" | "53100" => true,
         // The driver drops a cancel that arrives after the last reply that it waits for.
         "25P02" => true,
-        "55000" => error.message.contains("void"),
+        "55000" => error.message.contains("void") || error.hint.contains("seg_skip"),
         _ => false,
     }
 }

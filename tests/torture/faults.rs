@@ -7,6 +7,8 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 use segseq_tests::{Cluster, Stop};
 
 use crate::campaign::Campaign;
+use crate::crowd::{hang_server_under_crowd, slow_servers_under_crowd};
+use crate::losses::{black_out, cut_power, fail_over_asynchronously};
 use crate::sequences::{FILLERS, POOLS, Site};
 use crate::server::Server;
 
@@ -35,14 +37,18 @@ pub const FAULTS: &[Fault] = faults![
     12 * kill_worker,
     6 * kill_postmaster,
     12 * kill_every_process,
+    10 * cut_power,
     1 * restart,
     2 * void_a_sequence,
     3 * evict_pools,
     1 * lose_standby,
     1 * fail_over,
     1 * fail_over_to_lost_standby,
+    3 * fail_over_asynchronously,
     2 * kill_ticket_servers,
     1 * freeze_ticket_server,
+    1 * hang_server_under_crowd,
+    1 * slow_servers_under_crowd,
     3 * step_clock,
     2 * fill_disk,
 ];
@@ -106,7 +112,7 @@ fn kill_one_of(campaign: &mut Campaign, processes: &str) -> bool {
         server.set_open(true);
         killed
     });
-    campaign.crashes += 1;
+    campaign.counts.crashes += 1;
     true
 }
 
@@ -118,13 +124,13 @@ fn kill_worker(campaign: &mut Campaign) -> bool {
     kill_one_of(campaign, WORKERS)
 }
 
-fn crash(campaign: &mut Campaign, server: &Server, kill: fn(&Cluster)) {
+pub fn crash(campaign: &mut Campaign, server: &Server, kill: fn(&Cluster)) {
     server.set_open(false);
     kill(&server.cluster);
-    campaign.crashes += 1;
+    campaign.counts.crashes += 1;
 }
 
-fn revive(server: &Server) -> bool {
+pub fn revive(server: &Server) -> bool {
     server.cluster.start();
     server.set_open(true);
     true
@@ -176,11 +182,11 @@ fn evict_pools(campaign: &mut Campaign) -> bool {
     true
 }
 
-/// Kills the standby, so that no commit is safe, and keeps clients moving from one sequence to the
+/// Cuts the standby's power, so that no commit is safe, and keeps clients moving from one sequence to the
 /// next: they find any value that is on offer too early.
 fn cut_off_standby(campaign: &mut Campaign) {
     let (primary, standby) = (campaign.world.primary(), campaign.world.standby());
-    crash(campaign, standby, Cluster::kill_all);
+    black_out(campaign, standby);
     for round in 0..12 {
         pause(campaign, 30);
         signal(
@@ -208,6 +214,13 @@ fn lose_standby(campaign: &mut Campaign) -> bool {
 }
 
 fn fail_over(campaign: &mut Campaign) -> bool {
+    swap_servers(campaign);
+    campaign.counts.sync_failovers += 1;
+    true
+}
+
+/// Kills the primary, promotes the standby, and gives that a new synchronous standby.
+pub fn swap_servers(campaign: &mut Campaign) {
     let world = campaign.world;
     let (old, new) = (world.primary(), world.standby());
     crash(campaign, old, Cluster::kill_all);
@@ -218,7 +231,6 @@ fn fail_over(campaign: &mut Campaign) -> bool {
     world.swap_roles();
     old.become_standby_of(new);
     new.set_open(true);
-    true
 }
 
 fn fail_over_to_lost_standby(campaign: &mut Campaign) -> bool {
@@ -285,6 +297,6 @@ fn fill_disk(campaign: &mut Campaign) -> bool {
         server.cluster.admin().try_connect().is_ok()
     });
     server.set_open(true);
-    campaign.crashes += 1;
+    campaign.counts.crashes += 1;
     true
 }

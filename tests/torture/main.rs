@@ -5,11 +5,15 @@ mod checker;
 mod checker_tests;
 mod clerk;
 mod client;
+mod counts;
+mod crowd;
 mod disk;
 mod draws;
 mod faults;
 mod journal;
 mod logs;
+mod losses;
+mod power;
 mod report;
 mod sequences;
 mod server;
@@ -21,7 +25,7 @@ use std::time::Duration;
 
 use segseq_tests::{CommandExt, repository};
 
-use campaign::Length;
+use counts::Goal;
 
 fn setting(name: &str) -> Option<u64> {
     let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
@@ -33,11 +37,14 @@ fn setting(name: &str) -> Option<u64> {
 
 #[test]
 fn no_fault_repeats_a_value_or_hangs_a_client() {
-    let length = match setting("SEGSEQ_TORTURE_MINUTES") {
-        Some(minutes) => Length::AtLeast(Duration::from_secs(minutes * 60)),
-        None => Length::Short,
+    let least = |name| setting(&format!("SEGSEQ_TORTURE_{name}")).unwrap_or(0);
+    let goal = Goal {
+        time: Duration::from_secs(least("MINUTES") * 60),
+        crashes: least("CRASHES") as usize,
+        power_cuts: least("POWER_CUTS") as usize,
+        async_failovers: least("FAILOVERS") as usize,
     };
-    campaign::run(setting("SEED").unwrap_or(1), length);
+    campaign::run(setting("SEED").unwrap_or(1), &goal);
 }
 
 #[test]

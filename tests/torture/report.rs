@@ -9,11 +9,22 @@ use std::time::Duration;
 use segseq_tests::CommandExt;
 
 use crate::campaign::Campaign;
+use crate::counts::Counts;
 
 pub fn progress(campaign: &Campaign, elapsed: Duration) {
     let values: i64 = campaign.values().values().sum();
-    let (seconds, faults, crashes) = (elapsed.as_secs(), campaign.history.len(), campaign.crashes);
-    println!("{seconds} s: {faults} faults, {crashes} crashes, {values} values");
+    let (seconds, faults) = (elapsed.as_secs(), campaign.history.len());
+    let Counts {
+        crashes,
+        power_cuts,
+        sync_failovers,
+        async_failovers,
+        ..
+    } = campaign.counts;
+    println!(
+        "{seconds} s: {faults} faults, {crashes} crashes, {power_cuts} power cuts, \
+         {sync_failovers} synchronous and {async_failovers} asynchronous failovers, {values} values"
+    );
 }
 
 pub fn totals(campaign: &Campaign, elapsed: Duration) {
@@ -24,7 +35,27 @@ pub fn totals(campaign: &Campaign, elapsed: Duration) {
         }
     }
     for fault in &campaign.history {
-        *totals.entry(format!("fault: {fault}")).or_default() += 1;
+        let seconds = campaign.time_spent[fault].as_secs_f64();
+        *totals
+            .entry(format!("fault: {fault} ({seconds:.1} s)"))
+            .or_default() += 1;
+    }
+    let counts = campaign.counts;
+    for (what, count) in [
+        (
+            "power cuts that took back a write",
+            counts.cuts_before_a_sync,
+        ),
+        (
+            "power cuts that made nextval repeat",
+            counts.nextval_repeats,
+        ),
+        (
+            "failovers that made a sequence without failover_skip repeat",
+            counts.unskipped_repeats,
+        ),
+    ] {
+        totals.insert(format!("control: {what}"), count as u64);
     }
     let values = campaign.values().into_iter();
     totals.extend(values.map(|(series, count)| (format!("values: {series}"), count as u64)));

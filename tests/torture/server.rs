@@ -1,4 +1,4 @@
-//! A server that is cheap to crash, with a clock and a disk of its own.
+//! A server that is cheap to crash, with a clock, a disk and a power supply of its own.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, chown, symlink};
@@ -12,9 +12,9 @@ use segseq_tests::{Cluster, CommandExt, FakeClock, Replication};
 
 use crate::disk::{Disk, PrivateMounts};
 use crate::logs::{self, Log};
+use crate::power::Power;
 use crate::sequences::POOLS;
 
-/// Without fsync a flush is a write, which outlives `kill -9`; what was not flushed is lost.
 const SETTINGS: [(&str, &str); 12] = [
     ("shared_buffers", "8MB"),
     ("max_connections", "50"),
@@ -35,6 +35,7 @@ const SETTINGS: [(&str, &str); 12] = [
 pub struct Server {
     pub cluster: Cluster,
     pub clock: Option<FakeClock>,
+    pub power: Power,
     /// Holds the write-ahead log.
     pub disk: Option<Disk>,
     pub log: Mutex<Log>,
@@ -45,8 +46,9 @@ pub struct Server {
 impl Server {
     /// A stopped server.
     pub fn create(node: i32, mounts: Option<&PrivateMounts>) -> Server {
-        let clock = FakeClock::or_skip();
-        let mut builder = Cluster::builder()
+        let (clock, power) = (FakeClock::or_skip(), Power::new());
+        let mut builder = power
+            .supply(Cluster::builder())
             .set("segseq.node_id", node)
             // glibc then overwrites freed memory, so that a use of it shows.
             .env("MALLOC_PERTURB_", 165)
@@ -75,6 +77,7 @@ impl Server {
         let server = Server {
             cluster,
             clock,
+            power,
             disk,
             log,
             open: AtomicBool::new(false),

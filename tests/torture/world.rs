@@ -1,20 +1,24 @@
-//! Four servers: a primary, its synchronous standby, and two ticket servers, one of which
-//! preloads the library.
+//! Five servers: a primary, its synchronous standby, two ticket servers, one of which preloads
+//! the library, and the crowd's.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use segseq_tests::{Conn, Db, TempDir, skip};
 
-use crate::clerk;
+use crate::crowd::Crowd;
 use crate::disk::PrivateMounts;
 use crate::sequences::{FILLERS, Site};
 use crate::server::Server;
+use crate::{clerk, losses};
 
 pub struct World {
     pair: [Server; 2],
     pub tickets: [Server; 2],
+    pub crowd: Crowd,
     failovers: AtomicUsize,
+    /// Whether the primary's commits may be lost.
+    lossy: AtomicBool,
     /// How many faults have begun.
     pub faults: AtomicUsize,
 }
@@ -27,10 +31,14 @@ impl World {
             .inspect_err(|error| skip(&format!("no full disk, as this user cannot mount: {error}")))
             .ok();
         let server = |site| Server::create(site as i32, mounts.as_ref());
+        let tickets = [Site::TicketA, Site::TicketB].map(server);
+        let crowd = Crowd::start(&tickets);
         let world = World {
             pair: [Site::Main; 2].map(server),
-            tickets: [Site::TicketA, Site::TicketB].map(server),
+            tickets,
+            crowd,
             failovers: AtomicUsize::new(0),
+            lossy: AtomicBool::new(false),
             faults: AtomicUsize::new(0),
         };
         world.tickets[1]
@@ -43,6 +51,7 @@ impl World {
         let mut admin = world.primary().cluster.connect();
         admin.run("CREATE DATABASE branch");
         Site::ALL.into_iter().for_each(|site| world.furnish(site));
+        world.crowd.furnish();
         world.standby().become_standby_of(world.primary());
         world
     }
@@ -77,6 +86,7 @@ impl World {
         let mut conn = db.connect();
         site.sequences()
             .for_each(|sequence| sequence.create(site, &mut conn));
+        conn.run(losses::SETUP);
         if site == Site::Main {
             conn.run(clerk::SETUP);
             conn.run(&format!(
@@ -97,8 +107,19 @@ impl World {
         self.failovers.fetch_add(1, SeqCst);
     }
 
+    pub fn is_lossy(&self) -> bool {
+        self.lossy.load(SeqCst)
+    }
+
+    pub fn set_lossy(&self, lossy: bool) {
+        self.lossy.store(lossy, SeqCst);
+    }
+
     pub fn servers(&self) -> impl Iterator<Item = &Server> {
-        self.pair.iter().chain(&self.tickets)
+        self.pair
+            .iter()
+            .chain(&self.tickets)
+            .chain([&self.crowd.server])
     }
 
     pub fn writable(&self) -> [&Server; 3] {
