@@ -7,6 +7,7 @@
 mod model;
 
 mod directories;
+mod failovers;
 mod grants;
 mod layouts;
 mod machine;

@@ -150,8 +150,20 @@ fn a_range_that_the_standby_never_saw_is_not_granted_to_a_second_shard() {
 }
 
 #[test]
+fn a_promoted_shard_takes_its_next_range_from_above_its_skip() {
+    let (central, cluster) = (app::shared().database(), app::builder().start());
+    let shard = cluster.database();
+    central.run("SELECT seg_create('s')");
+    shard.link("central", &central);
+    shard.run("SELECT seg_create('s', servers => '{central}'); UPDATE increment_config SET failover_skip = 1000");
+    promote_in_place(&cluster);
+    assert_eq!(shard.connect().int("SELECT seg_nextval('s')"), 1001);
+    assert!(central.connect().int("SELECT seg_nextval('s')") > 1001);
+}
+
+#[test]
 fn whatever_touches_a_sequence_first_makes_the_skip() {
-    let cluster = app::builder().set("max_prepared_transactions", 1).start();
+    let cluster = app::builder().start();
     let db = cluster.database();
     let set = |change| format!("UPDATE increment_config SET {change} WHERE table_name = $name");
     // What comes first, and the value that is drawn after it.

@@ -1,6 +1,7 @@
 //! Sequences on a Citus cluster.
 
 mod cluster;
+mod failover;
 
 use segseq_tests::{Cluster, CommandExt, Db, Stop, assert_distinct};
 

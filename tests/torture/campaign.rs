@@ -43,6 +43,7 @@ const CAST: [(Site, Role); 13] = [
 
 pub struct Campaign<'a> {
     pub world: &'a World,
+    pub seed: u64,
     pub rng: StdRng,
     pub counts: Counts,
     /// The latest time that any clock showed before a step.
@@ -54,8 +55,8 @@ pub struct Campaign<'a> {
     pub clients: &'a [Client],
 }
 
-/// Panics unless the campaign is clean.
-pub fn run(seed: u64, goal: &Goal) {
+/// Panics unless the campaign is clean. Each client rests for `pause` between two tasks.
+pub fn run(seed: u64, goal: &Goal, pause: Duration) -> report::Totals {
     println!("seed {seed}");
     let world = World::start();
     let cast = CAST
@@ -68,6 +69,7 @@ pub fn run(seed: u64, goal: &Goal) {
     let rng = StdRng::seed_from_u64(seed);
     let mut campaign = Campaign {
         world: &world,
+        seed,
         rng,
         counts: Counts::default(),
         latest_ms: 0,
@@ -75,11 +77,11 @@ pub fn run(seed: u64, goal: &Goal) {
         time_spent: BTreeMap::new(),
         clients: &clients,
     };
-    let (stop, started) = (AtomicBool::new(false), Instant::now());
+    let stop = AtomicBool::new(false);
     std::thread::scope(|scope| {
         let threads = clients[..CAST.len()].iter().map(|client| {
             let (world, stop, seed) = (&world, &stop, campaign.rng.random());
-            scope.spawn(move || client.run(world, seed, stop))
+            scope.spawn(move || client.run(world, seed, pause, stop))
         });
         let threads: Vec<_> = threads.collect();
         let outcome = catch_unwind(AssertUnwindSafe(|| {
@@ -93,14 +95,14 @@ pub fn run(seed: u64, goal: &Goal) {
         }));
         if let Err(failure) = outcome {
             stop.store(true, Relaxed);
-            report::failure(&campaign, seed);
+            report::failure(&campaign);
             // Frees the clients that hang.
             let running = world.servers().filter(|server| server.cluster.is_running());
             running.for_each(|server| server.cluster.kill_all());
             resume_unwind(failure);
         }
     });
-    report::totals(&campaign, started.elapsed());
+    report::totals(&campaign)
 }
 
 impl<'a> Campaign<'a> {

@@ -69,7 +69,7 @@ impl Client {
         }
     }
 
-    pub fn run(&self, world: &World, seed: u64, stop: &AtomicBool) {
+    pub fn run(&self, world: &World, seed: u64, pause: Duration, stop: &AtomicBool) {
         let mut seeds = StdRng::seed_from_u64(seed);
         while !stop.load(Relaxed) {
             let Some(mut session) = Session::open(self, world, seeds.random()) else {
@@ -81,7 +81,8 @@ impl Client {
                 self.rest_while_lossy(world, stop);
                 usable = session.attempt(Session::any_task) || session.recover();
                 // Leaves the processor to the servers that are recovering.
-                std::thread::sleep(Duration::from_millis(if world.is_calm() { 1 } else { 20 }));
+                let longer = Duration::from_millis(if world.is_calm() { 0 } else { 20 });
+                std::thread::sleep(pause + longer);
             }
         }
     }

@@ -21,7 +21,7 @@ mod tasks;
 mod world;
 
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use segseq_tests::{CommandExt, repository};
 
@@ -37,14 +37,27 @@ fn setting(name: &str) -> Option<u64> {
 
 #[test]
 fn no_fault_repeats_a_value_or_hangs_a_client() {
-    let least = |name| setting(&format!("SEGSEQ_TORTURE_{name}")).unwrap_or(0);
+    let option = |name| setting(&format!("SEGSEQ_TORTURE_{name}")).unwrap_or(0);
+    let (seed, jobs) = (setting("SEED").unwrap_or(1), option("JOBS").max(1));
+    let share = |name| option(name).div_ceil(jobs) as usize;
     let goal = Goal {
-        time: Duration::from_secs(least("MINUTES") * 60),
-        crashes: least("CRASHES") as usize,
-        power_cuts: least("POWER_CUTS") as usize,
-        async_failovers: least("FAILOVERS") as usize,
+        time: Duration::from_secs(option("MINUTES") * 60),
+        crashes: share("CRASHES"),
+        power_cuts: share("POWER_CUTS"),
+        async_failovers: share("FAILOVERS"),
     };
-    campaign::run(setting("SEED").unwrap_or(1), &goal);
+    // Clients that never paused would take the processors from the servers of the other campaigns.
+    let pause = Duration::from_millis(jobs * jobs);
+    let (goal, started) = (&goal, Instant::now());
+    let totals = std::thread::scope(|scope| {
+        let start = |job| scope.spawn(move || campaign::run(seed + job, goal, pause));
+        let campaigns: Vec<_> = (0..jobs).map(start).collect();
+        campaigns
+            .into_iter()
+            .map(|campaign| campaign.join().unwrap())
+            .collect()
+    });
+    report::summary(totals, started.elapsed());
 }
 
 #[test]

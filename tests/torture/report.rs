@@ -9,36 +9,51 @@ use std::time::Duration;
 use segseq_tests::CommandExt;
 
 use crate::campaign::Campaign;
-use crate::counts::Counts;
+
+/// How often each thing happened.
+pub type Totals = BTreeMap<String, u64>;
 
 pub fn progress(campaign: &Campaign, elapsed: Duration) {
-    let values: i64 = campaign.values().values().sum();
-    let (seconds, faults) = (elapsed.as_secs(), campaign.history.len());
-    let Counts {
-        crashes,
-        power_cuts,
-        sync_failovers,
-        async_failovers,
-        ..
-    } = campaign.counts;
+    let line = overall(campaign).map(|(what, count)| format!("{count} {what}"));
     println!(
-        "{seconds} s: {faults} faults, {crashes} crashes, {power_cuts} power cuts, \
-         {sync_failovers} synchronous and {async_failovers} asynchronous failovers, {values} values"
+        "seed {}, {} s: {}",
+        campaign.seed,
+        elapsed.as_secs(),
+        line.join(", ")
     );
 }
 
-pub fn totals(campaign: &Campaign, elapsed: Duration) {
-    let mut totals = BTreeMap::<String, u64>::new();
+fn overall(campaign: &Campaign) -> [(&'static str, usize); 6] {
+    let (counts, values) = (
+        campaign.counts,
+        campaign.values().into_values().sum::<i64>(),
+    );
+    [
+        ("faults", campaign.history.len()),
+        ("crashes", counts.crashes),
+        ("power cuts", counts.power_cuts),
+        ("synchronous failovers", counts.sync_failovers),
+        ("asynchronous failovers", counts.async_failovers),
+        ("values", values as usize),
+    ]
+}
+
+pub fn totals(campaign: &Campaign) -> Totals {
+    let mut totals = Totals::new();
+    let mut add = |what, count: usize| *totals.entry(what).or_default() += count as u64;
     for client in campaign.clients {
-        for (what, count) in &client.record.lock().unwrap().tally {
-            *totals.entry(what.clone()).or_default() += count;
+        for (what, &count) in &client.record.lock().unwrap().tally {
+            add(what.clone(), count as usize);
         }
     }
     for fault in &campaign.history {
-        let seconds = campaign.time_spent[fault].as_secs_f64();
-        *totals
-            .entry(format!("fault: {fault} ({seconds:.1} s)"))
-            .or_default() += 1;
+        add(format!("fault: {fault}"), 1);
+    }
+    for (fault, time) in &campaign.time_spent {
+        add(format!("ms: {fault}"), time.as_millis() as usize);
+    }
+    for (series, count) in campaign.values() {
+        add(format!("values: {series}"), count as usize);
     }
     let counts = campaign.counts;
     for (what, count) in [
@@ -55,19 +70,32 @@ pub fn totals(campaign: &Campaign, elapsed: Duration) {
             counts.unskipped_repeats,
         ),
     ] {
-        totals.insert(format!("control: {what}"), count as u64);
+        add(format!("control: {what}"), count);
     }
-    let values = campaign.values().into_iter();
-    totals.extend(values.map(|(series, count)| (format!("values: {series}"), count as u64)));
-    for (what, count) in totals {
+    for (what, count) in overall(campaign) {
+        add(format!("whole run: {what}"), count);
+    }
+    totals
+}
+
+/// For campaigns that ran side by side, and were all clean.
+pub fn summary(campaigns: Vec<Totals>, elapsed: Duration) {
+    let mut sum = Totals::new();
+    for (what, count) in campaigns.into_iter().flatten() {
+        *sum.entry(what).or_default() += count;
+    }
+    for (what, count) in sum {
         println!("{count:>12}  {what}");
     }
-    progress(campaign, elapsed);
-    println!("Nothing came twice, fell, went missing or hung.");
+    println!(
+        "In {} s, nothing came twice, fell, went missing or hung.",
+        elapsed.as_secs()
+    );
 }
 
 /// Keeps what is needed to find the cause, since a seed does not repeat the timing.
-pub fn failure(campaign: &Campaign, seed: u64) {
+pub fn failure(campaign: &Campaign) {
+    let seed = campaign.seed;
     let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("torture-{seed}"));
     fs::create_dir_all(&directory).unwrap();
     let write = |name: &str, lines: Vec<String>| {
