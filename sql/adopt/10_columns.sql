@@ -67,6 +67,7 @@ LANGUAGE sql STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION segseq_internal.dependents IS 'segseq internal: the objects that use one of our functions';
 
+-- Another connection's temporary tables are left out, because nobody else can change or read them.
 CREATE VIEW segseq_internal.defaults AS
 WITH users AS MATERIALIZED (SELECT * FROM segseq_internal.dependents('seg_nextval')),
 defaults AS MATERIALIZED (
@@ -86,6 +87,7 @@ SELECT c.name, d.relid::regclass AS relation, a.attname::text COLLATE "default" 
        d.domain::regtype AS domain, d.expression, c.call, c.is_whole
 FROM defaults d
 JOIN pg_catalog.pg_attribute a ON a.attrelid = d.relid AND a.attnum = d.attnum
+JOIN pg_catalog.pg_class r ON r.oid = d.relid AND NOT pg_catalog.pg_is_other_temp_schema(r.relnamespace)
 CROSS JOIN LATERAL segseq_internal.calls_in(d.expression) c;
 COMMENT ON VIEW segseq_internal.defaults IS 'segseq internal: each seg_nextval call in the default of a column or of its domain';
 
@@ -97,6 +99,7 @@ SELECT a[1] AS name, t.tgrelid::regclass AS relation, a[2] AS column_name,
 FROM pg_catalog.pg_trigger t
 JOIN pg_catalog.pg_proc p ON p.oid = t.tgfoid AND p.proname = 'segseq_assign_id'
 JOIN pg_catalog.pg_extension e ON e.extnamespace = p.pronamespace AND e.extname = 'segseq'
+JOIN pg_catalog.pg_class r ON r.oid = t.tgrelid AND NOT pg_catalog.pg_is_other_temp_schema(r.relnamespace)
 CROSS JOIN LATERAL segseq_internal.trigger_arguments(t.tgargs) a;
 COMMENT ON VIEW segseq_internal.triggers IS 'segseq internal: the row triggers that seg_attach made';
 

@@ -39,11 +39,13 @@ COMMENT ON FUNCTION segseq_internal.default_of IS 'segseq internal: the default 
 
 -- A column in a partition key, alone or in an expression, depends on its own table.
 CREATE FUNCTION segseq_internal.is_partition_key(relation regclass, column_name text) RETURNS boolean
-LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT EXISTS (
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
         SELECT FROM pg_attribute a
         JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = a.attrelid AND d.objsubid = a.attnum
-        WHERE a.attrelid = relation AND a.attname = column_name AND d.refclassid = d.classid AND d.refobjid = d.objid)
+        WHERE a.attrelid = relation AND a.attname = column_name AND d.refclassid = d.classid AND d.refobjid = d.objid);
+END
 $$;
 COMMENT ON FUNCTION segseq_internal.is_partition_key IS 'segseq internal: whether a table is partitioned by this column';
 
@@ -59,51 +61,74 @@ COMMENT ON FUNCTION segseq_internal.is_modulo_key IS 'segseq internal: whether a
 -- The statistics of the catalogs are often from before a family was created. The casts keep the
 -- planner from an index of pg_depend that would find the dependencies of all tables.
 CREATE FUNCTION segseq_internal.native_sequences(relations regclass[], column_name text) RETURNS regclass[]
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce(array_agg(DISTINCT used.id::regclass), '{}')
-    FROM unnest(relations) relation
-    JOIN pg_attribute a ON a.attrelid = relation AND a.attname = column_name
-    CROSS JOIN LATERAL (
-        SELECT objid FROM pg_depend
-        WHERE refclassid = 'pg_class'::regclass AND refobjid = a.attrelid AND refobjsubid = a.attnum
-          AND classid::bigint = 'pg_class'::regclass::bigint
-        UNION
-        SELECT refobjid FROM pg_depend
-        WHERE classid = 'pg_attrdef'::regclass AND objid = (SELECT oid FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum)
-          AND refclassid::bigint = 'pg_class'::regclass::bigint
-        UNION
-        SELECT refobjid FROM pg_depend
-        WHERE classid = 'pg_type'::regclass AND objid = a.atttypid AND NOT a.atthasdef
-          AND refclassid::bigint = 'pg_class'::regclass::bigint
-    ) used (id)
-    WHERE (SELECT relkind FROM pg_class WHERE oid = used.id) = 'S'
-$$;
-COMMENT ON FUNCTION segseq_internal.native_sequences IS 'segseq internal: the native sequences that a column owns or draws from';
-
-CREATE FUNCTION segseq_internal.inserters(relations regclass[]) RETURNS TABLE (role_id oid, grantee text)
-LANGUAGE sql STABLE STRICT ROWS 5 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    WITH RECURSIVE ways_in (id) AS (
-        SELECT unnest(relations)::oid
-        UNION
-        SELECT v.oid FROM ways_in w
-        JOIN pg_depend d ON d.refclassid = 'pg_class'::regclass AND d.refobjid = w.id AND d.classid = 'pg_rewrite'::regclass
-        JOIN pg_rewrite r ON r.oid = d.objid
-        JOIN pg_class v ON v.oid = r.ev_class AND v.relkind = 'v'
-        WHERE has_any_column_privilege(v.relowner, w.id, 'INSERT')
-    ), roles (id) AS (
-        SELECT item.grantee
-        FROM ways_in w
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT used.id::regclass
+        FROM unnest(relations) relation
+        JOIN pg_attribute a ON a.attrelid = relation AND a.attname = column_name
         CROSS JOIN LATERAL (
-            SELECT coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = w.id
+            SELECT objid, false FROM pg_depend
+            WHERE refclassid = 'pg_class'::regclass AND refobjid = a.attrelid AND refobjsubid = a.attnum
+              AND classid::bigint = 'pg_class'::regclass::bigint
             UNION ALL
-            SELECT attacl FROM pg_attribute WHERE attrelid = w.id AND attacl IS NOT NULL AND NOT attisdropped
-        ) lists (acl)
-        CROSS JOIN LATERAL aclexplode(lists.acl) item
-        WHERE item.privilege_type = 'INSERT'
-        UNION
-        SELECT roleid FROM pg_auth_members WHERE roleid = 'pg_write_all_data'::regrole
-    )
-    SELECT id, CASE id WHEN 0 THEN 'PUBLIC' ELSE id::regrole::text END FROM roles
-    WHERE NOT EXISTS (SELECT FROM pg_roles WHERE oid = id AND rolsuper)
+            SELECT refobjid, true FROM pg_depend
+            WHERE classid = 'pg_attrdef'::regclass AND objid = (SELECT oid FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum)
+              AND refclassid::bigint = 'pg_class'::regclass::bigint
+            UNION ALL
+            SELECT refobjid, true FROM pg_depend
+            WHERE classid = 'pg_type'::regclass AND objid = a.atttypid AND NOT a.atthasdef
+              AND refclassid::bigint = 'pg_class'::regclass::bigint
+        ) used (id, is_drawn)
+        WHERE (SELECT relkind FROM pg_class WHERE oid = used.id) = 'S'
+        GROUP BY used.id ORDER BY bool_or(is_drawn) DESC, used.id);
+END
 $$;
-COMMENT ON FUNCTION segseq_internal.inserters IS 'segseq internal: the ordinary roles that may insert into these tables, also through views';
+COMMENT ON FUNCTION segseq_internal.native_sequences IS 'segseq internal: the native sequences that a column draws from, then those that it only owns';
+
+-- A child that has a default of its own stores other IDs than its parent. A partition never does.
+CREATE FUNCTION segseq_internal.storing(columns segseq_internal.table_column[]) RETURNS SETOF segseq_internal.table_column
+LANGUAGE plpgsql STABLE ROWS 3 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE tree AS (
+        SELECT * FROM unnest(columns)
+        UNION
+        SELECT i.inhrelid::regclass, t.column_name FROM tree t JOIN pg_inherits i ON i.inhparent = t.relation
+        WHERE (SELECT relispartition FROM pg_class WHERE oid = i.inhrelid) OR segseq_internal.default_of(i.inhrelid, t.column_name) IS NULL
+    )
+    SELECT * FROM tree WHERE (SELECT relkind IN ('r', 'f') AND NOT pg_is_other_temp_schema(relnamespace) FROM pg_class WHERE oid = relation);
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.storing IS 'segseq internal: the tables that store the rows of these columns';
+
+-- Nothing indexes defaults by the name of their sequence, and printing them all would make each call
+-- as slow as reading seg_columns. A stored default lists the bytes of its constants, which narrows the search.
+CREATE FUNCTION segseq_internal.drawing_columns(sequence_name text) RETURNS SETOF segseq_internal.table_column
+LANGUAGE plpgsql STABLE STRICT ROWS 3 SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = on AS $$
+DECLARE
+    bytes constant text := (
+        SELECT '% ' || string_agg(CASE WHEN ascii(letter) < 128 THEN ascii(letter) || ' ' ELSE '%' END, '' ORDER BY place) || '%'
+        FROM string_to_table(sequence_name, NULL) WITH ORDINALITY letters (letter, place));
+BEGIN
+    RETURN QUERY
+    WITH candidates (relation, attnum) AS MATERIALIZED (
+        SELECT adrelid, adnum FROM pg_attrdef WHERE adbin::text LIKE bytes
+        UNION ALL
+        SELECT d.objid, d.objsubid FROM segseq_internal.dependents('seg_nextval') u
+        JOIN pg_depend d ON u.classid = 'pg_type'::regclass AND d.refclassid = u.classid AND d.refobjid = u.objid AND d.classid = 'pg_class'::regclass
+    )
+    SELECT * FROM (
+        SELECT a.attrelid::regclass, a.attname::text COLLATE "default"
+        FROM candidates c JOIN pg_attribute a ON a.attrelid = c.relation AND a.attnum = c.attnum
+        WHERE EXISTS (SELECT FROM segseq_internal.calls_in(segseq_internal.default_of(a.attrelid, a.attname)) WHERE name = sequence_name)
+        UNION
+        -- A trigger on a partition stands in for the default of its ancestors.
+        SELECT coalesce(ancestor.relid, t.relation), t.column_name
+        FROM segseq_internal.triggers t LEFT JOIN LATERAL pg_partition_ancestors(t.relation) ancestor ON true
+        WHERE t.name = sequence_name
+    ) found (relation, column_name)
+    WHERE (SELECT relkind IN ('r', 'p', 'f', 'v') AND NOT pg_is_other_temp_schema(relnamespace) FROM pg_class WHERE oid = relation);
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.drawing_columns IS 'segseq internal: the columns that get their values from one sequence';

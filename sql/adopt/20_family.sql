@@ -16,6 +16,8 @@ BEGIN
       AND c.relkind IN ('r', 'p', 'f')
       AND NOT pg_is_other_temp_schema(c.relnamespace)
       AND c.relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'seg_gapless', 'seg_queue')
+      -- The counter table that seg_import took over from Vitess has the name of its sequence.
+      AND (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND lower(attname) IN ('id', 'next_id', 'cache')) < 3
       AND (schemas IS NULL OR c.relnamespace = ANY (schemas))
       AND (NOT c.relhastriggers OR NOT segseq_internal.holds_a_range(c.oid));
 END
@@ -137,6 +139,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
           AND NOT EXISTS (SELECT FROM drawing d WHERE (d.relation, d.column_name) = (f.relation, c.column_name))
         UNION
         SELECT f.name, i.inhrelid::regclass, f.column_name FROM found f JOIN pg_inherits i ON i.inhparent = f.relation
+        WHERE (SELECT relispartition FROM pg_class WHERE oid = i.inhrelid) OR NOT EXISTS (
+            SELECT FROM segseq_internal.calls_in(segseq_internal.default_of(i.inhrelid, f.column_name)) own WHERE own.name <> f.name)
     )
     SELECT f.* FROM found f JOIN pg_class c ON c.oid = f.relation
     WHERE c.relkind IN ('r', 'f') AND NOT pg_is_other_temp_schema(c.relnamespace)

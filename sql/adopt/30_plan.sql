@@ -94,29 +94,31 @@ $$;
 COMMENT ON FUNCTION segseq_internal.require_arguments IS 'segseq internal: fails if the arguments of seg_attach do not fit together';
 
 CREATE FUNCTION segseq_internal.require_column(config increment_config, relations regclass[], column_name text) RETURNS void
-LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT segseq_internal.refuse_attaching(config, array_agg(relation::text), 'undefined_column',
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM segseq_internal.refuse_attaching(config, array_agg(relation::text), 'undefined_column',
         format('There is no column "%s".', column_name), format('Name a column that every table has in "%s".', CASE column_name WHEN config.column_name THEN 'column_name' ELSE 'shard_from' END))
     FROM unnest(relations) relation
     WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = column_name AND attnum > 0);
 
-    SELECT segseq_internal.refuse_attaching(config, array_agg(relation::text), 'datatype_mismatch',
+    PERFORM segseq_internal.refuse_attaching(config, array_agg(relation::text), 'datatype_mismatch',
         format('Column "%s" has type %s.', column_name, string_agg(DISTINCT format_type(atttypid, atttypmod), ', ')),
         'It must be smallint, integer, bigint, or numeric without a fraction.')
     FROM unnest(relations) relation JOIN pg_attribute ON attrelid = relation AND attname = column_name
     WHERE segseq_internal.column_limit(relation, column_name) IS NULL;
 
-    SELECT segseq_internal.refuse_attaching(config, array_agg(relation::text), 'object_not_in_prerequisite_state',
+    PERFORM segseq_internal.refuse_attaching(config, array_agg(relation::text), 'object_not_in_prerequisite_state',
         format('Column "%s" is a generated column.', column_name), 'Name an ordinary column.')
     FROM unnest(relations) relation JOIN pg_attribute ON attrelid = relation AND attname = column_name
     WHERE attgenerated <> '';
+END
 $$;
 COMMENT ON FUNCTION segseq_internal.require_column IS 'segseq internal: fails unless each table has this column of whole numbers';
 
 CREATE FUNCTION segseq_internal.require_attachable(config increment_config, plan segseq_internal.attach_target[], shard_from text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    relations   constant regclass[] := segseq_internal.relations_of(plan);
+    relations   constant regclass[] := ARRAY(SELECT relation FROM unnest(plan));
     distributed oid[];
 BEGIN
     PERFORM segseq_internal.refuse_attaching(config, array_agg(oid::regclass::text), 'insufficient_privilege',
@@ -131,7 +133,8 @@ BEGIN
         'Change its type to bigint first.')
     FROM unnest(relations) relation
     WHERE config.layout IS NOT NULL
-      AND segseq_internal.column_limit(relation, config.column_name) < segseq_internal.last_value(config);
+      AND segseq_internal.column_limit(relation, config.column_name) < segseq_internal.last_value(config)
+    HAVING count(*) > 0;
 
     PERFORM segseq_internal.refuse_attaching(config, array_agg(t.relation::text), 'feature_not_supported',
         format('The table is partitioned by %s. A row is routed before the default or the trigger of a partition could give it an ID for that partition.',
@@ -141,7 +144,8 @@ BEGIN
             segseq_internal.call_sql('seg_nextval', quote_literal(config.table_name), CASE WHEN config.table_total > 0 THEN 'shard' END)))
     FROM unnest(plan) t
     WHERE segseq_internal.is_partition_key(t.relation, config.column_name)
-      AND (NOT t.has_default OR segseq_internal.is_modulo_key(t.relation, config.column_name));
+      AND (NOT t.has_default OR segseq_internal.is_modulo_key(t.relation, config.column_name))
+    HAVING count(*) > 0;
 
     PERFORM segseq_internal.refuse_attaching(config, array_agg(t.relation::text), 'invalid_parameter_value',
         'The IDs of the sequence carry their shard, and the name of the table does not tell it.',
@@ -159,38 +163,46 @@ END
 $$;
 COMMENT ON FUNCTION segseq_internal.require_attachable IS 'segseq internal: fails if a table cannot be attached';
 
+-- A table is read with the rights of its owner. So where the owners differ, no one query can read them all.
 CREATE FUNCTION segseq_internal.require_no_collisions(config increment_config, relations regclass[]) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    all_ids   text;
-    holders   text[];
-    collision record;
+    columns   constant segseq_internal.table_column[] := ARRAY(
+        SELECT (oid, config.column_name)::segseq_internal.table_column FROM pg_class WHERE oid = ANY (relations::oid[]) AND relkind <> 'p'
+        UNION
+        SELECT (relation, column_name)::segseq_internal.table_column FROM segseq_internal.id_columns(config.table_name)
+        WHERE relation IN (SELECT relation FROM segseq_internal.drawing_columns(config.table_name)));
+    one_owner constant boolean := (SELECT count(DISTINCT relowner) = 1 FROM unnest(columns) JOIN pg_class ON oid = relation);
+    query     text;
+    collision jsonb;
 BEGIN
     -- In groups, because the parser recurses once for each UNION.
-    SELECT string_agg(format('(%s OFFSET 0)', selects), ' UNION ALL ') INTO all_ids
+    SELECT string_agg(format('(%s OFFSET 0)', selects), ' UNION ALL ') INTO query
     FROM (
-        SELECT string_agg(format('SELECT %I, %s::oid FROM ONLY %s', column_name, relation::oid, relation), ' UNION ALL ') AS selects
-        FROM (
-            SELECT oid::regclass, config.column_name FROM pg_class WHERE oid = ANY (relations::oid[]) AND relkind <> 'p'
-            UNION
-            SELECT relation, column_name FROM segseq_internal.id_columns(config.table_name)
-            WHERE relation IN (SELECT relation FROM @extschema@.seg_columns WHERE name = config.table_name)
-        ) columns (relation, column_name)
-        GROUP BY relation::oid::bigint / 1000
+        SELECT string_agg(CASE WHEN one_owner THEN format('SELECT %I, %s::oid FROM ONLY %s', column_name, relation::oid, relation)
+            ELSE format('SELECT unnest(segseq_internal.query_as_owner(%1$s, %2$L)::numeric[]), %1$s::oid', relation::oid,
+                format('SELECT array_agg(%I) FROM ONLY %s', column_name, relation)) END, ' UNION ALL ') AS selects
+        FROM unnest(columns) GROUP BY relation::oid::bigint / 1000
     ) groups;
-    IF all_ids IS NULL THEN
+    IF query IS NULL THEN
         RETURN;
     END IF;
-    FOR collision IN EXECUTE format($sql$
-        SELECT id, count(*) OVER () AS total FROM (%s) ids (id, source) WHERE id IS NOT NULL
-        GROUP BY id HAVING min(source) <> max(source) ORDER BY id LIMIT 1$sql$, all_ids)
-    LOOP
-        EXECUTE format('SELECT array_agg(DISTINCT source::regclass::text) FROM (%s) ids (id, source) WHERE id = $1', all_ids)
-        INTO holders USING collision.id;
-        PERFORM segseq_internal.refuse_attaching(config, holders, 'unique_violation',
-            format('Each of these tables has ID %s. IDs that are in more than one table: %s.', collision.id, collision.total),
+    query := format($sql$
+        WITH ids (id, source) AS NOT MATERIALIZED (%s)
+        SELECT jsonb_build_object('id', id, 'total', total, 'tables', ARRAY(SELECT DISTINCT source::regclass::text FROM ids WHERE id = lowest.id))
+        FROM (
+            SELECT id, count(*) OVER () AS total FROM ids WHERE id IS NOT NULL GROUP BY id HAVING min(source) <> max(source) ORDER BY id LIMIT 1
+        ) lowest$sql$, query);
+    IF one_owner THEN
+        collision := segseq_internal.query_as_owner((columns[1]).relation, query);
+    ELSE
+        EXECUTE query INTO collision;
+    END IF;
+    IF collision IS NOT NULL THEN
+        PERFORM segseq_internal.refuse_attaching(config, ARRAY(SELECT jsonb_array_elements_text(collision -> 'tables')), 'unique_violation',
+            format('Each of these tables has ID %s. IDs that are in more than one table: %s.', collision -> 'id', collision -> 'total'),
             'Renumber those rows, or attach without "check_collisions": new IDs are unique either way.');
-    END LOOP;
+    END IF;
 END
 $$;
 COMMENT ON FUNCTION segseq_internal.require_no_collisions IS 'segseq internal: fails if two tables of a sequence hold the same ID';

@@ -1,106 +1,9 @@
 -- seg_attach: moving a table, or a family, to one of our sequences.
 
--- A client that takes ranges from the sequence, as Hibernate does, owns a whole increment.
-CREATE FUNCTION segseq_internal.native_highest(native regclass) RETURNS numeric
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    increment constant bigint := (SELECT seqincrement FROM pg_sequence WHERE seqrelid = native);
-    highest   numeric;
-BEGIN
-    EXECUTE format('SELECT last_value::numeric - 1 + CASE WHEN is_called THEN $1 ELSE 0 END FROM %s', native)
-    INTO highest USING increment;
-    RETURN CASE WHEN increment > 0 THEN highest END;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.native_highest IS 'segseq internal: the highest value that a native sequence may have handed out';
-
--- A stray nextval must fail, since its value would collide.
-CREATE FUNCTION segseq_internal.retire(native regclass) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    users text[];
-BEGIN
-    -- The sequence of an identity column has gone with it.
-    IF NOT EXISTS (SELECT FROM pg_sequence WHERE seqrelid = native) THEN
-        RETURN;
-    END IF;
-    SELECT array_agg(coalesce(adrelid::regclass::text, objid::regtype::text) ORDER BY objid) INTO users
-    FROM pg_depend d LEFT JOIN pg_attrdef a ON d.classid = a.tableoid AND d.objid = a.oid
-    WHERE refclassid = 'pg_class'::regclass AND refobjid = native AND classid IN ('pg_attrdef'::regclass, 'pg_type'::regclass);
-    IF users IS NOT NULL OR NOT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = native) THEN
-        RAISE WARNING USING
-            MESSAGE = format('sequence %s stays in use, and its values may equal those of the attached tables', native),
-            DETAIL = coalesce('It is still the default of ' || segseq_internal.list(users) || '.', 'Only its owner can drop it.');
-    ELSIF EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = native) THEN
-        EXECUTE format('ALTER SEQUENCE %s INCREMENT 1 MINVALUE 0 MAXVALUE 1 START 1 RESTART CACHE 1 NO CYCLE OWNED BY NONE', native);
-        PERFORM setval(native, 1);
-        RAISE NOTICE 'other objects depend on sequence %, so it was used up instead of dropped', native;
-    ELSE
-        EXECUTE format('DROP SEQUENCE %s', native);
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.retire IS 'segseq internal: drops a native sequence that has been replaced, or makes it fail';
-
--- PostgreSQL records no dependency on a sequence that a function uses, or that nextval names as text.
-CREATE FUNCTION segseq_internal.warn_of_untraced(relations regclass[], column_name text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    untraced text[];
-BEGIN
-    SELECT array_agg(DISTINCT old) INTO untraced
-    FROM unnest(relations) relation, segseq_internal.default_of(relation, column_name) old
-    WHERE old ~ '[[:alnum:]_"][(]' AND old !~ '^[(]*(NULL|[0-9]+[)])::'
-      AND NOT EXISTS (SELECT FROM segseq_internal.calls_in(old))
-      AND segseq_internal.native_sequences(ARRAY[relation], column_name) = '{}';
-    IF untraced IS NOT NULL THEN
-        RAISE WARNING USING
-            MESSAGE = format('cannot tell which values the old default of column "%s" has handed out', column_name),
-            DETAIL = format('It was %s. The sequence goes on above the rows that exist.', segseq_internal.list(untraced)),
-            HINT = 'If higher IDs were deleted or rolled back, skip them with seg_setval.';
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.warn_of_untraced IS 'segseq internal: warns of defaults that may draw from a sequence that cannot be found';
-
-CREATE FUNCTION segseq_internal.let_draw(config increment_config, relations regclass[]) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    config_table constant regclass := segseq_internal.home() || '.increment_config';
-    outsiders    text;
-    grantees     text;
-    statement    text;
-BEGIN
-    SELECT string_agg(grantee, ', ' ORDER BY grantee) FILTER (WHERE config.usage_role IS NOT NULL
-               AND pg_has_role(role_id, to_regrole(quote_ident(config.usage_role)), 'USAGE') IS NOT TRUE),
-           string_agg(grantee, ', ' ORDER BY grantee) FILTER (WHERE NOT has_table_privilege(role_id, config_table, 'SELECT'))
-    INTO outsiders, grantees FROM segseq_internal.inserters(relations);
-    -- A role may carry other rights, so membership is not ours to give.
-    IF outsiders IS NOT NULL THEN
-        PERFORM segseq_internal.refuse_attaching(config, relations::text[], 'insufficient_privilege',
-            format('%s may insert now, but only members of role "%s" may draw.', outsiders, config.usage_role),
-            -- PUBLIC cannot be a member of a role.
-            CASE WHEN EXISTS (SELECT FROM segseq_internal.inserters(relations) WHERE role_id = 0)
-                THEN segseq_internal.update_sql(config.table_name, 'usage_role = NULL')
-                ELSE format('GRANT %I TO %s;', config.usage_role, outsiders) END);
-    END IF;
-    IF grantees IS NULL THEN
-        RETURN;
-    END IF;
-    statement := format('GRANT SELECT ON %s TO %s;', config_table, grantees);
-    IF NOT has_table_privilege(config_table, 'SELECT WITH GRANT OPTION') THEN
-        PERFORM segseq_internal.refuse_attaching(config, relations::text[], 'insufficient_privilege',
-            format('%s may insert now, but may not draw, and you cannot grant that.', grantees), statement);
-    END IF;
-    EXECUTE statement;
-    RAISE NOTICE 'granted SELECT on % to %, so that they can go on inserting', config_table, grantees;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.let_draw IS 'segseq internal: lets every role that may insert into these tables draw';
-
-CREATE FUNCTION segseq_internal.attach_table(config increment_config, target segseq_internal.attach_target, auto_increment boolean, shard_from text)
-RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION segseq_internal.attach_statements(
+    config increment_config, target segseq_internal.attach_target, auto_increment boolean, shard_from text)
+RETURNS SETOF text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     old_default constant text := segseq_internal.default_of(target.relation, config.column_name);
     alter_table constant text := format('ALTER TABLE ONLY %s ALTER COLUMN %I ', target.relation, config.column_name);
@@ -109,17 +12,16 @@ DECLARE
     is_current  boolean := false;
 BEGIN
     IF old_default = 'identity' THEN
-        EXECUTE format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', target.relation, config.column_name);
+        RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', target.relation, config.column_name);
     END IF;
-    IF NOT target.has_default THEN
+    IF NOT target.has_default AND old_default !~ '^[(]*NULL::' THEN
         -- Unlike DROP DEFAULT, this also hides the default of a domain.
-        EXECUTE alter_table || 'SET DEFAULT NULL';
-    ELSIF NOT EXISTS (
+        RETURN NEXT alter_table || 'SET DEFAULT NULL';
+    ELSIF target.has_default AND NOT EXISTS (
         SELECT FROM segseq_internal.calls_in(old_default) c
         WHERE c.is_whole AND c.name = config.table_name AND c.shard IS NOT DISTINCT FROM target.shard_no)
     THEN
-        EXECUTE alter_table || 'SET DEFAULT '
-            || segseq_internal.call_sql('seg_nextval', quote_literal(config.table_name), shard::text);
+        RETURN NEXT alter_table || 'SET DEFAULT ' || segseq_internal.call_sql('seg_nextval', quote_literal(config.table_name), shard::text);
     END IF;
 
     -- A trigger whose column has been renamed or dropped goes too.
@@ -133,23 +35,55 @@ BEGIN
         THEN
             is_current := true;
         ELSE
-            EXECUTE format('DROP TRIGGER %I ON %s', old.trigger_name, target.relation);
+            RETURN NEXT format('DROP TRIGGER %I ON %s', old.trigger_name, target.relation);
         END IF;
     END LOOP;
     IF target.has_trigger AND NOT is_current THEN
         -- The partitions are about to inherit it, in place of any that they have.
-        FOR old IN
-            SELECT t.* FROM pg_partition_tree(target.relation) p JOIN segseq_internal.triggers t ON t.relation = p.relid
-            WHERE t.column_name = config.column_name AND NOT t.is_inherited
-        LOOP
-            EXECUTE format('DROP TRIGGER %I ON %s', old.trigger_name, old.relation);
-        END LOOP;
-        EXECUTE format('CREATE TRIGGER %I BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION %s',
+        RETURN QUERY
+        SELECT format('DROP TRIGGER %I ON %s', t.trigger_name, t.relation)
+        FROM segseq_internal.descendants(target.relation) child JOIN pg_class c ON c.oid = child AND c.relispartition
+        JOIN segseq_internal.triggers t ON t.relation = child
+        WHERE child <> target.relation AND t.column_name = config.column_name AND NOT t.is_inherited;
+        RETURN NEXT format('CREATE TRIGGER %I BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION %s',
             ('segseq_' || config.column_name)::name, target.relation,
             segseq_internal.call_sql('segseq_assign_id', quote_literal(config.table_name), quote_literal(config.column_name),
                 quote_literal(coalesce(shard::text, '')), quote_literal(coalesce(shard_from, '')),
                 CASE WHEN auto_increment THEN '''auto_increment''' END));
     END IF;
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.attach_statements IS 'segseq internal: the statements that give one table its default and its trigger';
+
+-- Writers of a table that is attached already may be waiting for the caller, who has changed the row.
+CREATE FUNCTION segseq_internal.unsettled(config increment_config, plan segseq_internal.attach_target[], auto_increment boolean, shard_from text)
+RETURNS segseq_internal.attach_target[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH changed AS (
+        SELECT t.relation FROM unnest(plan) t JOIN pg_class c ON c.oid = t.relation
+        WHERE EXISTS (SELECT FROM segseq_internal.attach_statements(config, t, auto_increment, shard_from))
+           OR segseq_internal.native_sequences(ARRAY[t.relation], config.column_name) <> '{}'
+           OR coalesce(
+                  (SELECT bool_or((h.name, h.shard_from, h.total) IS DISTINCT FROM (config.table_name::text, $4, greatest(config.table_total, 1))
+                              OR h.is_member AND h.holds IS DISTINCT FROM int4range(t.shard_no, t.shard_no + 1))
+                   FROM segseq_internal.holds h WHERE h.relation = t.relation AND h.column_name = config.column_name AND NOT h.is_inherited),
+                  $4 IS NOT NULL AND config.routable AND t.shard_no IS NOT NULL AND NOT c.relispartition)
+    )
+    -- A change to a parent reaches its partitions.
+    SELECT coalesce(array_agg(plan[place] ORDER BY place), '{}') FROM generate_subscripts(plan, 1) place
+    WHERE (plan[place]).relation IN (SELECT segseq_internal.descendants(relation) FROM changed)
+$$;
+COMMENT ON FUNCTION segseq_internal.unsettled IS 'segseq internal: the tables of a plan that must change, and so be locked';
+
+CREATE FUNCTION segseq_internal.attach_table(config increment_config, target segseq_internal.attach_target, auto_increment boolean, shard_from text)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+BEGIN
+    FOREACH statement IN ARRAY ARRAY(SELECT segseq_internal.attach_statements(config, target, auto_increment, shard_from)) LOOP
+        EXECUTE statement;
+    END LOOP;
 END
 $$;
 COMMENT ON FUNCTION segseq_internal.attach_table IS 'segseq internal: gives one table its default and its trigger';
@@ -161,23 +95,31 @@ CREATE FUNCTION seg_attach(
 RETURNS TABLE (shard_table regclass, shard_no integer, replaced text, next_value bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    config    @extschema@.increment_config;
-    named     regclass[];
-    plan      segseq_internal.attach_target[];
-    target    segseq_internal.attach_target;
-    relations regclass[];
-    natives   regclass[];
-    needed    regclass[];
-    locked    regclass[] := '{}';
+    config       @extschema@.increment_config;
+    named        regclass[];
+    plan         segseq_internal.attach_target[];
+    changes      segseq_internal.attach_target[];
+    target       segseq_internal.attach_target;
+    relations    regclass[];
+    columns      segseq_internal.table_column[];
+    natives      regclass[];
+    described    segseq_internal.native[];
+    needed       regclass[];
+    locked       regclass[] := '{}';
     old_defaults text[];
-    highest   numeric;
-    fits      bigint;
-    lowest    bigint;
+    highest_row  numeric;
+    highest      numeric;
+    fits         bigint;
+    lowest       bigint;
 BEGIN
     PERFORM segseq_internal.require_read_committed('seg_attach');
     PERFORM segseq_internal.require_privilege('UPDATE');
     PERFORM segseq_internal.with_headroom(0, headroom);
     auto_increment := auto_increment IS TRUE;
+    -- A column can be widened without a rewrite, which no trigger then notices.
+    IF segseq_internal.noted(name, 'limit') IS NOT NULL THEN
+        PERFORM segseq_internal.lift_limits(c.relation) FROM segseq_internal.drawing_columns(name) c LIMIT 1;
+    END IF;
 
     -- Tables may change until they are locked, so the plan that counts is made under the locks.
     LOOP
@@ -189,43 +131,46 @@ BEGIN
         plan := segseq_internal.attach_plan(config, named, shard::integer, auto_increment, shard_from);
         PERFORM segseq_internal.require_attachable(config, plan, shard_from);
         relations := segseq_internal.relations_of(plan);
-        natives := segseq_internal.native_sequences(relations, config.column_name);
-        needed := relations || ARRAY(SELECT oid::regclass FROM pg_class WHERE oid = ANY (natives::oid[]) AND pg_has_role(relowner, 'USAGE'));
+        changes := segseq_internal.unsettled(config, plan, auto_increment, shard_from);
+        natives := segseq_internal.native_sequences(segseq_internal.relations_of(changes), config.column_name);
+        needed := CASE WHEN check_collisions THEN relations ELSE segseq_internal.relations_of(changes) END
+            || ARRAY(SELECT oid::regclass FROM pg_class WHERE oid = ANY (natives::oid[]) AND pg_has_role(relowner, 'USAGE'));
         EXIT WHEN needed <@ locked;
         PERFORM segseq_internal.lock_relations(needed);
         locked := needed;
     END LOOP;
 
+    columns := ARRAY(SELECT (t, config.column_name)::segseq_internal.table_column FROM unnest(relations) t);
+    described := ARRAY(SELECT segseq_internal.describe_native(native) FROM unnest(natives) native);
+    PERFORM segseq_internal.require_replaceable(config, segseq_internal.relations_of(changes), config.column_name, described,
+        segseq_internal.other_stripes(natives, together => true));
     IF check_collisions THEN
         PERFORM segseq_internal.require_no_collisions(config, relations);
     END IF;
     old_defaults := ARRAY(SELECT segseq_internal.default_of(t, config.column_name) FROM unnest(named) t);
-    highest := segseq_internal.with_headroom(greatest(
-        (SELECT max(segseq_internal.highest(oid, config.column_name)) FROM pg_class
-         WHERE oid = ANY (relations::oid[]) AND relkind <> 'p'),
-        (SELECT max(segseq_internal.native_highest(native)) FROM unnest(natives) native),
+    highest_row := (SELECT max(segseq_internal.highest(c.relation, c.column_name)) FROM segseq_internal.storing(columns) c);
+    highest := segseq_internal.with_headroom(greatest(highest_row, (SELECT max(next) - 1 FROM unnest(described)),
         (SELECT max(segseq_internal.mark_after_skip(c)) - 1
          FROM unnest(old_defaults) old, segseq_internal.calls_in(old) call, @extschema@.increment_config c
          WHERE c.table_name = call.name AND c.id <> config.id)), headroom);
+    fits := segseq_internal.require_room(config, columns, highest);
 
-    fits := (SELECT min(segseq_internal.column_limit(t, config.column_name)) FROM unnest(relations) t);
-    -- Lowering max_value discards the values in memory, so the mark must fit too.
-    lowest := least(greatest(highest + 1, CASE WHEN fits < config.max_value THEN config.start_value END), 9223372036854775807);
-    PERFORM segseq_internal.refuse_attaching(config, array_agg(t::text), 'sequence_generator_limit_exceeded',
-        format('The next ID would be at least %s, but column "%s" holds at most %s.', greatest(highest + 1, lowest), config.column_name, fits),
-        'Change its type to bigint, or renumber the highest rows.')
-    FROM unnest(relations) t WHERE lowest > segseq_internal.column_limit(t, config.column_name);
-
-    PERFORM segseq_internal.let_draw(config, relations);
-    PERFORM segseq_internal.warn_of_untraced(relations, config.column_name);
-    FOREACH target IN ARRAY plan LOOP
+    PERFORM segseq_internal.let_draw(segseq_internal.drawers_to_grant(config, relations, natives));
+    PERFORM segseq_internal.warn_of_defaults(relations, named, config.column_name);
+    PERFORM segseq_internal.warn_of_changes(config, columns, described, highest_row, fits);
+    PERFORM segseq_internal.warn_of_callers(columns, described);
+    -- All notes first, because an identity takes its sequence and its partitions' identity with it.
+    PERFORM segseq_internal.remember(name, t.relation, config.column_name,
+        segseq_internal.describe_native((segseq_internal.native_sequences(ARRAY[t.relation], config.column_name))[1]), t.has_default OR t.has_trigger)
+    FROM unnest(changes) t;
+    FOREACH target IN ARRAY changes LOOP
         PERFORM segseq_internal.attach_table(config, target, auto_increment, shard_from);
     END LOOP;
-    PERFORM segseq_internal.renew_holds(config, plan, shard_from);
+    PERFORM segseq_internal.renew_holds(config, changes, shard_from);
     PERFORM segseq_internal.warn_of_old_ids(config, plan, natives, highest);
     PERFORM segseq_internal.retire(native) FROM unnest(natives) native;
     IF fits < segseq_internal.last_value(config) THEN
-        UPDATE @extschema@.increment_config SET max_value = least(max_value, fits) WHERE id = config.id;
+        PERFORM segseq_internal.lower_limit(config, fits);
     END IF;
     -- Last, because it is not rolled back.
     lowest := segseq_internal.move_above(config, highest);

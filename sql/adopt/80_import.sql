@@ -12,22 +12,22 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             WHEN c ?& '{table_name, start_value, offset_value}' THEN ARRAY[
                 c ->> 'table_name', c ->> 'start_value', c ->> 'offset_value', c ->> 'table_total', c ->> 'column_name', c ->> 'flag']
             WHEN c ?& '{biz_tag, max_id, step}' THEN ARRAY[c ->> 'biz_tag', c ->> 'max_id', c ->> 'step']
-            WHEN c ?& '{biz_type, max_id, step}' THEN ARRAY[c ->> 'biz_type', (c ->> 'max_id') || '::numeric + 1', c ->> 'step']
+            WHEN c ?& '{biz_type, max_id, step}' THEN ARRAY[c ->> 'biz_type', (c ->> 'max_id') || '::numeric + 1', c ->> 'step', NULL, NULL, NULL, c ->> 'delta']
             WHEN c ?& '{id, next_id, cache}' THEN ARRAY[quote_literal(vitess_name), c ->> 'next_id', c ->> 'cache']
         END FROM present
     )
     SELECT format($sql$
         SELECT (%s)::text AS name, (%s)::numeric AS first, (%s)::numeric AS step, (%s)::integer AS shards,
-               (%s)::text AS column_name, (%s)::integer AS flag
+               (%s)::text AS column_name, (%s)::integer AS flag, (%s)::numeric AS delta
         FROM %s$sql$,
-        e[1], e[2], e[3], coalesce(e[4], '0'), coalesce(e[5], 'NULL'), coalesce(e[6], '0'), source)
+        e[1], e[2], e[3], coalesce(e[4], '0'), coalesce(e[5], 'NULL'), coalesce(e[6], '0'), coalesce(e[7], '1'), source)
     FROM form f (e) WHERE e IS NOT NULL
 $$;
 COMMENT ON FUNCTION segseq_internal.import_query IS 'segseq internal: a query for the sequences in another allocator''s table';
 
 CREATE FUNCTION seg_import(source regclass, headroom bigint DEFAULT 0)
 RETURNS TABLE (name text, next_value bigint, created boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     query  constant text := segseq_internal.import_query(source, (SELECT relname FROM pg_class WHERE oid = source));
     theirs record;
@@ -49,7 +49,12 @@ BEGIN
                 'Vitess (id, next_id, cache) or increment_config (table_name, start_value, offset_value).';
     END IF;
 
-    FOR theirs IN EXECUTE format('SELECT DISTINCT ON (name) * FROM (%s) theirs ORDER BY name, first DESC', query) LOOP
+    FOR theirs IN
+        SELECT DISTINCT ON (t.name) t.*
+        FROM json_to_recordset(segseq_internal.query_as_owner(source, format('SELECT json_agg(theirs) FROM (%s) theirs', query))::json)
+            t (name text, first numeric, step numeric, shards integer, column_name text, flag integer, delta numeric)
+        ORDER BY t.name, t.first DESC
+    LOOP
         name := theirs.name;
         above := segseq_internal.with_headroom(ceil(theirs.first) - 1, headroom);
         IF name IS NULL OR theirs.first IS NULL THEN
@@ -64,6 +69,12 @@ BEGIN
 
         SELECT * INTO ours FROM @extschema@.increment_config WHERE table_name = name;
         created := NOT FOUND;
+        IF theirs.delta > 1 AND theirs.delta <> coalesce(ours.node_total, 1) THEN
+            RAISE WARNING 'sequence "%" has delta %, which importing does not keep', name, theirs.delta USING
+                DETAIL = 'If another tinyid database still gives the other remainders, IDs will repeat.',
+                HINT = 'Import each of them here and stop them. Or keep the stripe: set segseq.node_id, and run '
+                    || segseq_internal.update_sql(name, 'node_total = ' || theirs.delta);
+        END IF;
         IF created THEN
             next_value := above + 1;
             PERFORM @extschema@.seg_create(name, coalesce(theirs.shards, 0), coalesce(nullif(theirs.column_name, ''), 'id'), next_value,

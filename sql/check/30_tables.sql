@@ -63,7 +63,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
     GROUP BY name, sibling
 
     UNION ALL
-    SELECT CASE WHEN is_adopted THEN 'error' WHEN draws_from IS NOT NULL THEN 'warning' ELSE 'notice' END,
+    SELECT CASE WHEN is_adopted OR segseq_internal.noted(name, 'column', segseq_internal.place(relation, (config).column_name)) IS NOT NULL THEN 'error'
+                WHEN draws_from IS NOT NULL THEN 'warning' ELSE 'notice' END,
            CASE WHEN draws_from IS NULL THEN 'not_attached' ELSE 'wrong_sequence' END, name,
            format('%s is named after the sequence, but its column "%s" %s.', relation, (config).column_name,
                coalesce('draws from "' || draws_from || '"', 'does not draw from it')),

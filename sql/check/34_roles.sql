@@ -5,7 +5,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH inserters AS MATERIALIZED (
         SELECT d.name, i.*
         FROM (SELECT name, array_agg(relation) AS relations FROM @extschema@.seg_columns GROUP BY name) d
-        CROSS JOIN LATERAL segseq_internal.inserters(d.relations) i
+        CROSS JOIN LATERAL segseq_internal.writers(d.relations, 'INSERT') i
     )
     SELECT 'warning', 'cannot_draw', i.name,
            format('%s may insert into tables that draw from the sequence, but may not draw.', string_agg(i.grantee, ', ' ORDER BY i.grantee)),
@@ -24,7 +24,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     JOIN @extschema@.increment_config c ON c.table_name = i.name AND c.flag = 0
     JOIN pg_roles r ON r.rolname = c.usage_role
     -- PUBLIC cannot be a member of a role.
-    WHERE i.role_id <> 0 AND NOT pg_has_role(i.role_id, r.oid, 'USAGE')
+    WHERE i.role_id <> 0 AND NOT segseq_internal.is_usage_member(c, i.role_id)
     GROUP BY i.name, r.rolname
 
     UNION ALL

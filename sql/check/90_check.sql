@@ -12,6 +12,7 @@ BEGIN
         UNION ALL SELECT * FROM segseq_internal.check_holds()
         UNION ALL SELECT * FROM segseq_internal.check_ids()
         UNION ALL SELECT * FROM segseq_internal.check_columns()
+        UNION ALL SELECT * FROM segseq_internal.check_stopped()
         UNION ALL SELECT * FROM segseq_internal.check_triggers()
         UNION ALL SELECT * FROM segseq_internal.check_roles()
         UNION ALL SELECT * FROM segseq_internal.check_refills()

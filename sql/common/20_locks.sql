@@ -41,7 +41,8 @@ BEGIN
             END LOOP;
             PERFORM set_config('lock_timeout', lock_timeout, true);
             RETURN;
-        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        -- A relation that is dropped meanwhile has no name, or only a number. The next attempt leaves it out.
+        EXCEPTION WHEN lock_not_available OR deadlock_detected OR undefined_table OR invalid_schema_name OR syntax_error THEN
             IF clock_timestamp() >= give_up THEN
                 RAISE lock_not_available USING
                     MESSAGE = format('could not lock %s', next.relation),

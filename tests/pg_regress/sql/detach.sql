@@ -54,6 +54,16 @@ SELECT FROM seg_create('maybe_alone', layout => 'twitter');
 SELECT seg_detach('maybe_alone');
 SELECT seg_detach('nothing');
 
+-- A sequence that tenants share outlives the first of them.
+CREATE SCHEMA tenant_a CREATE TABLE t (id bigserial);
+CREATE SCHEMA tenant_b CREATE TABLE t (id bigint);
+SELECT FROM seg_create('tenants');
+SET client_min_messages = warning;
+SELECT FROM seg_attach('tenants', 'tenant_a.t'), seg_attach('tenants', 'tenant_b.t') b;
+SELECT seg_detach('tenants');
+DROP SCHEMA tenant_a CASCADE;
+INSERT INTO tenant_b.t DEFAULT VALUES RETURNING id;
+
 SELECT seg_detach('orders');
 DROP EXTENSION segseq;
 INSERT INTO orders DEFAULT VALUES RETURNING id > 101 AS above;
