@@ -1,6 +1,6 @@
 # Each target is a script in scripts/. Settings reach them through the environment.
 
-.PHONY: all install uninstall demo demo-cluster psql test quick regress lint bench torture valgrind \
+.PHONY: all install uninstall demo demo-cluster demo-split psql test quick regress lint bench torture valgrind \
 	package sql setup clean help
 .NOTPARALLEL:
 
@@ -20,6 +20,10 @@ demo: ## run the main job on a throwaway server
 demo-cluster: ## the same with two ticket servers and three shard servers
 	@scripts/setup build
 	@scripts/demo-cluster
+
+demo-split: ## split one live database into four
+	@scripts/setup python
+	@scripts/demo-split
 
 psql: ## open a prompt on a throwaway server
 	@scripts/setup build

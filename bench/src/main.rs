@@ -7,6 +7,7 @@ mod queue;
 mod sequences;
 mod servers;
 mod snowflake;
+mod split;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,11 +18,12 @@ use segseq_tests::{Install, repository};
 
 type Area = (&'static str, fn(&Bench));
 
-const AREAS: [Area; 7] = [
+const AREAS: [Area; 8] = [
     ("sequences", sequences::run),
     ("adopt", adopt::run),
     ("blocks", blocks::run),
     ("check", check::run),
+    ("split", split::run),
     ("servers", servers::run),
     ("snowflake", snowflake::run),
     ("queue", queue::run),

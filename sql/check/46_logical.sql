@@ -28,27 +28,32 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
         SELECT format('Replication set %I of pglogical', t.set_name), t.relid, t.has_updates,
                format('SELECT pglogical.replication_set_add_table(%L, %L);', t.set_name, c.relid)
         FROM config c, segseq_internal.pglogical_tables() t
-    ), partial (carrier) AS (
+    ), filtered (carrier, relid) AS (
         -- PostgreSQL 14 has neither row filters nor column lists.
-        SELECT format('Publication %I', p.pubname)
-        FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid JOIN config c ON c.relid = r.prrelid
+        SELECT format('Publication %I', p.pubname), r.prrelid
+        FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
         WHERE coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL
     ), at_risk AS (
-        SELECT t.carrier, t.fix, min(d.name) AS name, segseq_internal.list(array_agg(DISTINCT d.relation::text)) AS tables
+        SELECT t.carrier, t.fix, min(d.name) AS name, segseq_internal.list(array_agg(DISTINCT d.relation::text)) AS tables,
+               count(d.holds) > 0 AS has_holds
         FROM carried t
         JOIN @extschema@.seg_columns d ON d.relation = t.relid
         -- With stripes or servers, a subscriber has values of its own.
         JOIN @extschema@.increment_config c ON c.table_name = d.name AND c.node_total = 1 AND c.servers IS NULL
+        -- Some of a table's shards are moving to a database that draws through servers.
+        WHERE d.holds IS NULL OR (t.carrier, t.relid) NOT IN (TABLE filtered)
         GROUP BY t.carrier, t.fix
     )
     SELECT 'warning', 'config_not_published', r.name,
            format('%s carries %s but not %s, so a subscriber would repeat their IDs after a cutover.', r.carrier, r.tables,
                CASE WHEN marks.carrier IS NULL THEN 'increment_config' ELSE 'every update of increment_config' END),
-           CASE WHEN marks.carrier IS NULL THEN r.fix
+           CASE WHEN marks.carrier IS NULL AND r.has_holds
+                THEN segseq_internal.comment_sql('If shards are moving to a database that draws through "servers", do nothing. Otherwise: ' || r.fix)
+                WHEN marks.carrier IS NULL THEN r.fix
                 ELSE '-- Replicate the inserts and updates of increment_config, with all of its rows and columns.' END
     FROM at_risk r
     LEFT JOIN (SELECT * FROM carried JOIN config USING (relid)) marks ON marks.carrier = r.carrier
-    WHERE marks.has_marks IS NOT TRUE OR r.carrier IN (TABLE partial)
+    WHERE marks.has_marks IS NOT TRUE OR r.carrier IN (SELECT carrier FROM filtered JOIN config USING (relid))
 
     UNION ALL
     SELECT 'warning', 'trigger_misses_refills', NULL,

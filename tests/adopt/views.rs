@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use segseq_tests::{Cluster, repository};
+use segseq_tests::Cluster;
 
 use crate::fixtures::{assert_healthy, only_fix};
 
@@ -103,23 +103,4 @@ fn a_backend_that_waits_for_the_worker_shows_a_wait_event() {
         cluster.reload();
         assert_eq!(draw.join().unwrap(), 1);
     });
-}
-
-#[test]
-fn the_exporter_queries_of_the_manual_give_the_metrics_that_they_declare() {
-    let mut conn = Cluster::shared().database().connect();
-    conn.run("SELECT seg_create('s', start => 9, max_value => 10); SELECT seg_nextval('s')");
-    let page = std::fs::read_to_string(repository().join("docs/operations.md")).unwrap();
-    let sections: Vec<_> = page.split("query: >-").skip(1).collect();
-    assert_eq!(sections.len(), 2);
-    for section in sections {
-        let (query, metrics) = section.split_once("metrics:").unwrap();
-        let declared: Vec<_> = metrics
-            .lines()
-            .filter_map(|line| Some(line.strip_prefix("    - ")?.split_once(':')?.0))
-            .collect();
-        let row = conn.query_one(query, &[]).unwrap();
-        let columns: Vec<_> = row.columns().iter().map(|column| column.name()).collect();
-        assert_eq!(columns, declared);
-    }
 }

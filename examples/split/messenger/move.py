@@ -101,7 +101,8 @@ class Move:
             )
 
     def is_copied(self) -> bool:
-        query = """SELECT count(*) FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid
+        query = """SELECT count(*) FROM pg_subscription_rel
+                   JOIN pg_subscription s ON s.oid = srsubid
                    WHERE subname = %s AND srsubstate = 'r'"""
         return bool(value(self.target, query, self.name) == len(TABLES))
 
@@ -140,11 +141,14 @@ class Move:
         self.clean_up()
 
     def clean_up(self) -> None:
+        mine, theirs = holds(self.source), holds(self.target)
+        if set(mine) & set(theirs):
+            raise CommandError("Both databases take some shards, so neither's rows are copies.")
         # First, or the deletes would follow the rows to the target.
         run(self.target, f"DROP SUBSCRIPTION IF EXISTS {self.name}")
         run(self.source, f"DROP PUBLICATION IF EXISTS {self.name}")
-        delete_rows(self.source, holds(self.target))
-        delete_rows(self.target, holds(self.source))
+        delete_rows(self.source, theirs)
+        delete_rows(self.target, mine)
 
 
 def audit() -> list[tuple[object, ...]]:

@@ -38,7 +38,9 @@ class Command(BaseCommand):
         self.verify(options["journal"])
 
     def say(self, text: str) -> None:
-        self.stdout.write(f"[{time.monotonic() - self.began:5.1f} s, {self.writes():5} writes] {text}")
+        self.stdout.write(
+            f"[{time.monotonic() - self.began:5.1f} s, {self.writes():5} writes] {text}"
+        )
         self.stdout.flush()
 
     def writes(self) -> int:
@@ -106,7 +108,9 @@ class Command(BaseCommand):
             surplus = total - len(mine) - (self.untouched if model is Message else 0)
             if sorted(found) != sorted(expected) or surplus:
                 wrong = list(set(found) ^ set(expected))[:10]
-                raise CommandError(f"{table} has {surplus} rows too many, and these differ: {wrong}")
+                raise CommandError(
+                    f"{table} has {surplus} rows too many, and these differ: {wrong}"
+                )
             lines += ["|".join(map(str, (table, *row))) + "\n" for row in expected]
         if journal:
             journal.write_text("".join(lines))
