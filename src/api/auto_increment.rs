@@ -1,27 +1,20 @@
-//! The row trigger behind `seg_attach`'s `auto_increment` and `shard_from`, and
-//! `seg_last_insert_id`.
+//! The row trigger behind `seg_attach`'s `auto_increment` and `shard_from`.
 //!
 //! Where it can, the column keeps a default as well. So other triggers see an ID, and a table
 //! that is partitioned by it can route the row.
+
+mod last_insert_id;
 
 use crate::draw::Site;
 use crate::error::{Error, Located, Result};
 use crate::model::text::Text;
 use crate::pg::call::{Call, Reply};
 use crate::pg::entry::sql_function;
-use crate::pg::local::Local;
-use crate::pg::new_row::{self, Column, NewRow};
-use crate::pg::session;
+use crate::pg::new_row::{Column, NewRow};
 use std::cell::Cell;
 use std::ffi::CStr;
 
 sql_function!(segseq_assign_id = assign_id(call));
-sql_function!(seg_last_insert_id = last_insert_id());
-
-/// The first value that the running statement has generated.
-static FIRST: Local<Cell<Option<i64>>> = Local::new(Cell::new(None));
-/// That of the latest statement that generated one and succeeded.
-static LAST_INSERT_ID: Local<Cell<i64>> = Local::new(Cell::new(0));
 
 /// The places of the trigger's arguments.
 const NAME: usize = 0;
@@ -37,6 +30,7 @@ struct Assigner {
     shard: Option<i64>,
     shard_from: Option<Column>,
     auto_increment: bool,
+    knows_last_insert_id: Cell<bool>,
 }
 
 impl Assigner {
@@ -57,6 +51,7 @@ impl Assigner {
             shard: shard.transpose()?,
             shard_from: row.argument(SHARD_FROM).map(column).transpose()?,
             auto_increment: row.argument(AUTO_INCREMENT).is_some(),
+            knows_last_insert_id: Cell::new(false),
         })
     }
 
@@ -69,25 +64,28 @@ impl Assigner {
             column: Text::from(row.argument(SHARD_FROM).unwrap_or_default().to_bytes()),
         })?;
         let shards = self.site.table_total(name)?.max(1);
-        Ok(Some(key.rem_euclid(shards.into()) as i64))
+        // Dividing 128 bits takes as long as the draw.
+        Ok(Some(i64::try_from(key).map_or_else(
+            |_| key.rem_euclid(shards.into()) as i64,
+            |key| key.rem_euclid(shards),
+        )))
     }
 
-    fn generate(&self, call: Call, row: NewRow, name: &[u8]) -> Result<Reply> {
-        let value = self.site.draw(call, name, self.shard_of(row, name)?)?;
-        if self.auto_increment {
-            self.site.claim(name, value)?;
-            note_generated(call, value);
+    /// Whether the value that a row came with is from the column's default. One from the user
+    /// moves the sequence.
+    fn was_generated(&self, name: &[u8], value: i64) -> Result<bool> {
+        let check = || {
+            let is_drawn = self.site.claim(name, value)?;
+            if !is_drawn {
+                self.site.skip_past(name, value)?;
+            }
+            Ok(is_drawn)
+        };
+        match check() {
+            // A restore may load the rows before their sequence, whose mark is above them.
+            Err(Located(Error::Missing { .. }, _)) => Ok(false),
+            result => result,
         }
-        Ok(row.with(self.id, value))
-    }
-
-    /// Takes note of a value that the row came with, from the column's default or from the user.
-    fn keep(&self, call: Call, name: &[u8], value: i64) -> Result<()> {
-        if self.site.claim(name, value)? {
-            note_generated(call, value);
-            return Ok(());
-        }
-        self.site.skip_past(name, value)
     }
 }
 
@@ -98,32 +96,29 @@ fn assign_id(call: Call) -> Result<Reply> {
         Some(assigner) => assigner,
         None => Assigner::new(row).map(|assigner| call.state(|| assigner))?,
     };
-    match (row.get(assigner.id), assigner.auto_increment) {
-        (None, _) | (Some(0), true) => assigner.generate(call, row, name),
-        (Some(value @ 1..), true) => {
-            match assigner.keep(call, name, value.try_into().unwrap_or(i64::MAX)) {
-                // A restore may load the rows before their sequence, whose mark is above them.
-                Ok(()) | Err(Located(Error::Missing { .. }, _)) => Ok(row.unchanged()),
-                Err(error) => Err(error),
+    let (reply, generated) = match (row.get(assigner.id), assigner.auto_increment) {
+        (None, _) | (Some(0), true) => {
+            let value = assigner
+                .site
+                .draw(call, name, assigner.shard_of(row, name)?)?;
+            if assigner.auto_increment {
+                assigner.site.claim(name, value)?;
             }
+            (row.with(assigner.id, value), Some(value))
         }
-        _ => Ok(row.unchanged()),
-    }
-}
-
-/// As in MySQL, the value shows only after its statement, and inserts by triggers do not count.
-fn note_generated(call: Call, value: i64) {
-    if FIRST.get().is_some() || new_row::trigger_depth() > 1 {
-        return;
-    }
-    call.on_site_end(|| {
-        if let Some(first) = FIRST.take().filter(|_| session::is_in_transaction()) {
-            LAST_INSERT_ID.set(first);
+        (Some(value @ 1..), true) => {
+            let value = value.try_into().unwrap_or(i64::MAX);
+            (
+                row.unchanged(),
+                assigner.was_generated(name, value)?.then_some(value),
+            )
         }
-    });
-    FIRST.set(Some(value));
-}
-
-fn last_insert_id() -> Result<i64> {
-    Ok(LAST_INSERT_ID.get())
+        _ => (row.unchanged(), None),
+    };
+    if assigner.auto_increment && !assigner.knows_last_insert_id.get() {
+        assigner
+            .knows_last_insert_id
+            .set(last_insert_id::note(call, row, generated));
+    }
+    Ok(reply)
 }

@@ -1,5 +1,7 @@
 //! Being told of transactions, catalog changes and the end of statements.
 
+pub mod functions;
+
 use super::report::{self, Report};
 use super::{names, session, sys};
 use pgrx::pg_sys::{self, Oid};
@@ -107,19 +109,27 @@ pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
             })
         }
     }
+    // Every single-row insert comes here, so these do without pgrx's guard. The second cannot fail.
+    unsafe extern "C-unwind" {
+        fn MemoryContextAlloc(context: pg_sys::MemoryContext, size: usize) -> *mut c_void;
+        fn MemoryContextRegisterResetCallback(
+            context: pg_sys::MemoryContext,
+            callback: *mut pg_sys::MemoryContextCallback,
+        );
+    }
     const { assert!(align_of::<F>() <= 8) };
     // SAFETY: the entry lives in the context, until the context has called it.
     unsafe {
         let size = size_of::<(pg_sys::MemoryContextCallback, F)>();
-        let entry =
-            pg_sys::MemoryContextAlloc(context, size).cast::<(pg_sys::MemoryContextCallback, F)>();
+        let entry = sys::protect(|| MemoryContextAlloc(context, size));
+        let entry = entry.cast::<(pg_sys::MemoryContextCallback, F)>();
         let link = pg_sys::MemoryContextCallback {
             func: Some(reset::<F>),
             arg: (&raw mut (*entry).1).cast(),
             next: std::ptr::null_mut(),
         };
         entry.write((link, callback));
-        pg_sys::MemoryContextRegisterResetCallback(context, &raw mut (*entry).0);
+        MemoryContextRegisterResetCallback(context, &raw mut (*entry).0);
     }
 }
 

@@ -1,10 +1,24 @@
 //! The row of a row trigger on a user's table, and its columns of whole numbers.
 
+pub mod statement;
+
 use super::call::{Call, Reply};
 use super::sys;
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Datum, Oid};
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
+
+// Every row pays for these, so they do without pgrx's guard. They cannot fail.
+unsafe extern "C" {
+    fn SPI_fnumber(descriptor: pg_sys::TupleDesc, name: *const c_char) -> c_int;
+    fn SPI_gettypeid(descriptor: pg_sys::TupleDesc, number: c_int) -> Oid;
+    fn SPI_getbinval(
+        row: pg_sys::HeapTuple,
+        descriptor: pg_sys::TupleDesc,
+        number: c_int,
+        is_null: &mut bool,
+    ) -> Datum;
+}
 
 #[derive(Clone, Copy)]
 pub struct NewRow<'a>(&'a pg_sys::TriggerData, pg_sys::HeapTuple);
@@ -44,13 +58,19 @@ impl<'a> Call<'a> {
 
 impl<'a> NewRow<'a> {
     /// An argument of the trigger. An empty one counts as absent.
+    #[inline]
     pub fn argument(self, n: usize) -> Option<&'a CStr> {
+        let trigger = self.trigger();
         // SAFETY: the trigger has `tgnargs` C strings, which last as long as the statement.
         unsafe {
-            let trigger = &*self.0.tg_trigger;
-            (n < trigger.tgnargs as usize).then(|| CStr::from_ptr(*trigger.tgargs.add(n)))
+            let text = (n < trigger.tgnargs as usize).then(|| *trigger.tgargs.add(n))?;
+            (*text != 0).then(|| CStr::from_ptr(text))
         }
-        .filter(|argument| !argument.is_empty())
+    }
+
+    fn trigger(self) -> &'a pg_sys::Trigger {
+        // SAFETY: the trigger lasts as long as its statement.
+        unsafe { &*self.0.tg_trigger }
     }
 
     fn table(self) -> &'a pg_sys::RelationData {
@@ -69,43 +89,41 @@ impl<'a> NewRow<'a> {
         use pg_sys::{INT2OID, INT4OID, INT8OID, NUMERICOID};
         let (table, descriptor) = (self.table().rd_id, self.table().rd_att);
         // SAFETY: the descriptor is valid, and the number is checked before use.
-        let (number, kind, base) = unsafe {
-            let number = Some(pg_sys::SPI_fnumber(descriptor, name.as_ptr())).filter(|&n| n > 0)?;
-            let kind = pg_sys::SPI_gettypeid(descriptor, number);
-            (number, kind, sys::getBaseType(kind))
+        let (number, kind) = unsafe {
+            let number = Some(SPI_fnumber(descriptor, name.as_ptr())).filter(|&n| n > 0)?;
+            (number, SPI_gettypeid(descriptor, number))
         };
-        let column = Column {
+        let whole = |kind| {
+            [INT2OID, INT4OID, INT8OID, NUMERICOID]
+                .contains(&kind)
+                .then_some(kind)
+        };
+        let base = whole(kind).or_else(|| whole(sys::getBaseType(kind)))?;
+        Some(Column {
             table,
             number,
             kind,
             base,
-        };
-        [INT2OID, INT4OID, INT8OID, NUMERICOID]
-            .contains(&base)
-            .then_some(column)
+        })
     }
 
     /// `None` for NULL.
+    #[inline]
     pub fn get(self, column: Column) -> Option<i128> {
         assert_eq!(column.table, self.table().rd_id);
         let mut is_null = false;
         // SAFETY: the column belongs to this row.
         let datum = unsafe {
             let descriptor = self.table().rd_att;
-            pg_sys::SPI_getbinval(self.1, descriptor, column.number, &mut is_null)
+            SPI_getbinval(self.1, descriptor, column.number, &mut is_null)
         };
         let bits = datum.value();
         (!is_null).then(|| match column.base {
             pg_sys::INT2OID => (bits as i16).into(),
             pg_sys::INT4OID => (bits as i32).into(),
             pg_sys::INT8OID => (bits as i64).into(),
-            // SAFETY: the datum is a numeric, and its output function returns a C string.
-            _ => whole_number(unsafe {
-                CStr::from_ptr(pg_sys::OidOutputFunctionCall(
-                    pg_sys::F_NUMERIC_OUT.into(),
-                    datum,
-                ))
-            }),
+            // SAFETY: the datum is a numeric.
+            _ => unsafe { whole_number(datum) },
         })
     }
 
@@ -154,8 +172,16 @@ impl Column {
     }
 }
 
-/// A printed numeric, rounded away from 0 so that only 0 is 0. It saturates, and NaN is lowest.
-fn whole_number(numeric: &CStr) -> i128 {
+/// A numeric, rounded away from 0 so that only 0 is 0. It saturates, and NaN is lowest.
+#[cold]
+unsafe fn whole_number(numeric: Datum) -> i128 {
+    // SAFETY: the caller vouches for the datum, and its output function returns a C string.
+    let numeric = unsafe {
+        CStr::from_ptr(pg_sys::OidOutputFunctionCall(
+            pg_sys::F_NUMERIC_OUT.into(),
+            numeric,
+        ))
+    };
     let text = numeric.to_str().unwrap_or_default();
     let sign = if text.starts_with(['-', 'N']) { -1 } else { 1 };
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
@@ -163,12 +189,4 @@ fn whole_number(numeric: &CStr) -> i128 {
     whole.parse().map_or(sign * i128::MAX, |whole: i128| {
         whole.saturating_add(rounding)
     })
-}
-
-/// How many triggers are running, one inside the other.
-pub fn trigger_depth() -> i32 {
-    // SAFETY: the function takes no argument, and returns an integer.
-    let depth =
-        unsafe { pg_sys::OidFunctionCall0Coll(pg_sys::F_PG_TRIGGER_DEPTH.into(), Oid::INVALID) };
-    depth.value() as i32
 }

@@ -153,3 +153,18 @@ pub fn timeline() -> Option<Timeline> {
         }
     })
 }
+
+/// This backend's counts of what it does to a table. Null if `track_counts` is off.
+///
+/// # Safety
+/// The table must be open.
+pub unsafe fn table_counters(table: pg_sys::Relation) -> *const pg_sys::PgStat_TableStatus {
+    // SAFETY: the caller vouches for the table. From 15 on, the first count makes the entry.
+    unsafe {
+        #[cfg(not(feature = "pg14"))]
+        if (*table).pgstat_info.is_null() && (*table).pgstat_enabled {
+            pg_sys::pgstat_assoc_relation(table);
+        }
+        (*table).pgstat_info
+    }
+}

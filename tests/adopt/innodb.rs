@@ -225,9 +225,140 @@ fn the_documented_differences_are_real() {
         ));
         assert_eq!(conn.int(&script(ours)), our_next, "{ours}");
     }
+}
 
-    let theirs = "USE test; INSERT IGNORE INTO t0 (tag) VALUES (0); SELECT last_insert_id()";
-    assert_eq!(mariadb.run(theirs), ["0"]);
-    conn.run("INSERT INTO t0 (tag) VALUES (0) ON CONFLICT DO NOTHING");
-    assert_eq!(conn.int("SELECT seg_last_insert_id()"), 3);
+/// A routine: its kind, its name, and the statements that both servers run in it.
+const ROUTINES: [(&str, &str, &str); 7] = [
+    (
+        "FUNCTION",
+        "f",
+        "SEE; INSERT INTO inner_t (tag) VALUES (NULL), (NULL); SEE",
+    ),
+    (
+        "PROCEDURE",
+        "p",
+        "INSERT INTO inner_t (tag) VALUES (NULL); SEE",
+    ),
+    ("FUNCTION", "calls_p", "CALL p(); SEE"),
+    (
+        "FUNCTION",
+        "calls_f",
+        "INSERT INTO inner_t (tag) VALUES (NULL); n := f(); SEE",
+    ),
+    (
+        "PROCEDURE",
+        "calls_both",
+        "CALL p(); SEE; n := f(); SEE; n := calls_f(); SEE",
+    ),
+    (
+        "BEFORE",
+        "before_t",
+        "SEE; INSERT INTO inner_t (tag) VALUES (NULL); SEE",
+    ),
+    (
+        "AFTER",
+        "after_t",
+        "SEE; INSERT INTO inner_t (tag) VALUES (NULL); SEE",
+    ),
+];
+
+/// Each runs on a new connection. `SEE` records the last insert id. In `{a|b}`, MariaDB gets `a`.
+const SCENES: [&str; 12] = [
+    "SELECT f(); SEE; SELECT f(); SEE",
+    "CALL p(); SEE",
+    "INSERT INTO t (tag) VALUES (1); SELECT f(); SEE; SELECT calls_f(); SEE; SELECT calls_p(); SEE",
+    "BEGIN; INSERT INTO t (tag) VALUES (2); CALL calls_both(); SEE; COMMIT; CALL calls_both(); SEE",
+    "CALL p(); INSERT INTO t (n) VALUES (f()), (f()); SEE",
+    "INSERT INTO before_t (tag) VALUES (9); SEE; INSERT INTO before_t (tag) VALUES (1), (2); SEE; INSERT INTO before_t VALUES (500, 3, 0); SEE",
+    "INSERT INTO after_t (tag) VALUES (1), (2); SEE; INSERT INTO after_t VALUES (500, 3, 0); SEE",
+    "INSERT INTO after_t VALUES (600, 4, 0); SEE",
+    "INSERT INTO t (tag) VALUES (3); INSERT INTO t (tag) VALUES (1) {ON DUPLICATE KEY UPDATE|ON CONFLICT (tag) DO UPDATE SET} n = 7; SEE",
+    "INSERT INTO t VALUES (100, 4, 0); INSERT {IGNORE|} INTO t (tag) VALUES (1) {|ON CONFLICT DO NOTHING}; SEE",
+    "INSERT INTO t VALUES (200, 5, 0); INSERT {IGNORE|} INTO t VALUES (NULL, 1, 0), (300, 6, 0) {|ON CONFLICT DO NOTHING}; SEE",
+    // InnoDB gives the skipped row's value to the next row, so only the row can be compared.
+    "INSERT {IGNORE|} INTO t (tag) VALUES (1), (7), (8) {|ON CONFLICT DO NOTHING}; SELECT tag FROM t WHERE id = last_insert_id()",
+];
+
+#[test]
+fn triggers_functions_and_upserts_leave_the_last_insert_id_as_innodb_does() {
+    let Some(mariadb) = MariaDb::or_skip() else {
+        return;
+    };
+    let db = Cluster::shared().database();
+    let dialect = |sql: &str, side: usize| {
+        let sql = sql.replace(
+            "SEE",
+            "INSERT INTO seen SELECT count(*), last_insert_id() FROM seen",
+        );
+        let parts = sql.split(['{', '}']);
+        let sql: String = parts
+            .map(|part| part.split('|').nth(side).unwrap_or(part))
+            .collect();
+        match side {
+            0 => sql.replace("n := ", "SET n = "),
+            _ => sql.replace("last_insert_id", "seg_last_insert_id"),
+        }
+    };
+    let run = |sql: &str| {
+        let theirs = mariadb.run(&format!("USE test;\n{}", dialect(sql, 0)));
+        let mut conn = db.connect();
+        let ours = dialect(sql, 1);
+        let ours: Vec<_> = ours.split("; ").flat_map(|each| conn.texts(each)).collect();
+        assert_eq!(ours, theirs, "{sql}");
+        ours.len()
+    };
+
+    mariadb.run("CREATE DATABASE test");
+    run("CREATE TABLE seen (place int, id bigint)");
+    for (table, start) in [
+        ("t", 1),
+        ("inner_t", 1000),
+        ("before_t", 20),
+        ("after_t", 40),
+    ] {
+        run(&format!(
+            "CREATE TABLE {table} (id int {{AUTO_INCREMENT|}} PRIMARY KEY, tag int UNIQUE, n int) {{AUTO_INCREMENT {start}|}}"
+        ));
+        db.run(&format!(
+            "SELECT seg_create('{table}', start => {start}); SELECT seg_attach('{table}', auto_increment => true)"
+        ));
+    }
+    for (kind, name, body) in ROUTINES {
+        let plpgsql = |kind, returns, last| {
+            format!(
+                "CREATE {kind} {name}() {returns} LANGUAGE plpgsql AS $$ DECLARE n int; BEGIN {body}; {last} END $$"
+            )
+        };
+        let trigger = format!("CREATE TRIGGER a_{name} {kind} INSERT ON {name} FOR EACH ROW");
+        let (head, last, ours) = match kind {
+            "FUNCTION" => (
+                format!("CREATE FUNCTION {name}() RETURNS int"),
+                "RETURN 0;",
+                plpgsql(kind, "RETURNS int", "RETURN 0;"),
+            ),
+            "PROCEDURE" => (
+                format!("CREATE PROCEDURE {name}()"),
+                "",
+                plpgsql(kind, "SECURITY DEFINER", ""),
+            ),
+            _ => {
+                let function = plpgsql("FUNCTION", "RETURNS trigger", "RETURN NEW;");
+                (
+                    trigger.clone(),
+                    "",
+                    format!("{function}; {trigger} EXECUTE FUNCTION {name}()"),
+                )
+            }
+        };
+        let theirs =
+            format!("USE test;\nDELIMITER //\n{head} BEGIN DECLARE n int; {body}; {last} END//");
+        mariadb.run(&dialect(&theirs, 0));
+        db.run(&dialect(&ours, 1));
+    }
+    for scene in SCENES {
+        let compared = run(&format!(
+            "{scene}; SELECT * FROM seen ORDER BY place; DELETE FROM seen"
+        ));
+        assert!(compared > 0, "{scene}");
+    }
 }

@@ -41,6 +41,35 @@ BEGIN
 END
 $$;
 
+-- A function in SQL has its own too, and one that only selects is still inlined.
+CREATE FUNCTION in_text() RETURNS bigint LANGUAGE sql AS 'insert into audit values (0); select seg_last_insert_id()';
+CREATE FUNCTION atomic() RETURNS bigint LANGUAGE sql BEGIN ATOMIC INSERT INTO audit VALUES (0); SELECT seg_last_insert_id(); END;
+CREATE FUNCTION inlined() RETURNS integer LANGUAGE sql RETURN 1 + 1;
+SELECT seg_last_insert_id() AS before, in_text(), atomic(), seg_last_insert_id() AS after;
+EXPLAIN (VERBOSE, COSTS OFF) SELECT inlined();
+-- So has a function that fails.
+CREATE FUNCTION failing() RETURNS void LANGUAGE plpgsql AS $$ BEGIN INSERT INTO audit VALUES (0); RAISE 'no'; END $$;
+SELECT failing();
+SELECT seg_last_insert_id();
+
+-- A row counts if a trigger moves it to a child table, if it has two such columns, or if nothing counts rows.
+CREATE TABLE routed (id bigint, other bigint);
+CREATE TABLE routed_1 () INHERITS (routed);
+SELECT FROM seg_create('routed', start => 700);
+SELECT FROM seg_attach('routed', auto_increment => true);
+CREATE FUNCTION route() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO routed_1 VALUES (NEW.id); RETURN NULL; END $$;
+CREATE TRIGGER the_last BEFORE INSERT ON routed FOR EACH ROW EXECUTE FUNCTION route();
+INSERT INTO routed VALUES (0);
+SELECT seg_last_insert_id();
+SELECT FROM seg_create('other', start => 800);
+SELECT FROM seg_attach('other', 'routed_1', column_name => 'other', auto_increment => true);
+INSERT INTO routed_1 VALUES (0, 0), (0, 0);
+SELECT seg_last_insert_id();
+SET track_counts = off;
+INSERT INTO routed_1 VALUES (0, 0);
+SELECT seg_last_insert_id();
+RESET track_counts;
+
 -- A statement that fails does not count, also if the error is caught or the statement is a COPY.
 DO $$
 BEGIN
