@@ -174,6 +174,11 @@ BEGIN
     END IF;
     -- Last, because it is not rolled back.
     lowest := segseq_internal.move_above(config, highest);
+    IF auto_increment THEN
+        PERFORM segseq_internal.number_rows(config, t, shard_from, natives <> '{}')
+        FROM unnest(changes) t JOIN pg_class c ON c.oid = t.relation WHERE c.relkind = 'r';
+        lowest := segseq_internal.move_above(config, highest);
+    END IF;
 
     RETURN QUERY
     SELECT t.relation, t.shard_no, nullif(n.old, segseq_internal.default_of(t.relation, config.column_name)), lowest

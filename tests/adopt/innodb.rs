@@ -227,6 +227,27 @@ fn the_documented_differences_are_real() {
     }
 }
 
+#[test]
+fn rows_with_null_or_zero_are_numbered_as_innodb_does() {
+    let Some(mariadb) = MariaDb::or_skip() else {
+        return;
+    };
+    let script = |attach| {
+        format!(
+            "CREATE TABLE t (id int, tag int); INSERT INTO t VALUES (7, 1), (NULL, 2), (0, 3); {attach};
+             INSERT INTO t VALUES (0, 4)"
+        )
+    };
+    let rows = "SELECT * FROM t ORDER BY tag";
+    let theirs = script("ALTER TABLE t MODIFY id int AUTO_INCREMENT PRIMARY KEY");
+    let theirs = mariadb.run(&format!("CREATE DATABASE test; USE test; {theirs}; {rows}"));
+    let mut conn = Cluster::shared().database().connect();
+    conn.run(&script(
+        "SELECT seg_create('t'); SELECT seg_attach('t', auto_increment => true)",
+    ));
+    assert_eq!(conn.texts(rows), theirs);
+}
+
 /// A routine: its kind, its name, and the statements that both servers run in it.
 const ROUTINES: [(&str, &str, &str); 7] = [
     (

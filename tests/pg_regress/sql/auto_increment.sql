@@ -126,6 +126,30 @@ INSERT INTO mail (user_id) VALUES (NULL);
 SELECT FROM seg_attach('mail', 'mail', shard_from => 'user_id', auto_increment => true);
 INSERT INTO mail VALUES (1001, 1), (0, 2) RETURNING id;
 
+-- Attaching numbers the rows that hold NULL or 0, each for its shard.
+CREATE TABLE loose (id bigint, user_id integer);
+INSERT INTO loose VALUES (NULL, 1), (2000, 0), (0, -1), (-4, 0);
+SELECT next_value FROM seg_attach('mail', 'loose', shard_from => 'user_id', auto_increment => true);
+SELECT * FROM loose ORDER BY id;
+-- A 0 that is a real ID stays, and so do the rows of a table that refuses the update.
+CREATE TABLE counted (id serial);
+CREATE TABLE referred (id integer UNIQUE, parent integer REFERENCES referred (id));
+CREATE TABLE refusing (id integer CHECK (id < 1));
+INSERT INTO counted VALUES (0);
+INSERT INTO referred VALUES (0), (NULL);
+INSERT INTO refusing VALUES (NULL);
+SET client_min_messages = warning;
+SELECT name FROM unnest('{counted, referred, refusing}'::text[]) name, seg_create(name), seg_attach(name, auto_increment => true);
+RESET client_min_messages;
+SELECT id FROM counted UNION ALL SELECT id FROM referred UNION ALL SELECT id FROM refusing ORDER BY 1;
+
+-- A copy gets the default but not the trigger. seg_check finds it, and its fix numbers what it has stored.
+CREATE TABLE copied (LIKE referred INCLUDING ALL);
+INSERT INTO copied VALUES (0);
+SELECT fix FROM seg_check() WHERE code = 'auto_increment_missing' \gexec
+INSERT INTO copied VALUES (0);
+SELECT id FROM copied ORDER BY 1;
+
 -- Without auto_increment, attaching takes the trigger away.
 SELECT FROM seg_attach('t');
 INSERT INTO t VALUES (NULL);
