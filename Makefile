@@ -50,7 +50,7 @@ bench: ## measure a release build beside its baselines [ONLY=area/line] [SCALE=1
 	@scripts/setup build
 	@scripts/bench $(ONLY)
 
-torture: ## run the fault campaign [SEED=n] [MINUTES=n]
+torture: ## run the fault campaign [SEED=n] [MINUTES=n]; docs/torture.md has more settings
 	@scripts/setup torture
 	@scripts/torture
 

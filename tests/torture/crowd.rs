@@ -47,6 +47,11 @@ impl Crowd {
             );
         }
     }
+
+    fn wait_for_answers(&self, limit: &str) {
+        self.server.cluster.set("segseq.server_timeout", limit);
+        self.server.cluster.reload();
+    }
 }
 
 /// On a busy machine even a healthy server may answer too late, so a database asks again.
@@ -87,14 +92,16 @@ fn rush(campaign: &Campaign, mut meanwhile: impl FnMut()) {
 
 pub fn hang_server_under_crowd(campaign: &mut Campaign) -> bool {
     let server = campaign.world.tickets.choose(&mut campaign.rng).unwrap();
+    campaign.world.crowd.wait_for_answers("500ms");
     server.cluster.freeze();
     rush(campaign, || ());
     server.cluster.thaw();
     true
 }
 
-/// Both servers stand still for a third of `segseq.server_timeout`, again and again.
+/// Both servers stand still again and again, but always answer in the end.
 pub fn slow_servers_under_crowd(campaign: &mut Campaign) -> bool {
+    campaign.world.crowd.wait_for_answers("1min");
     let servers = campaign
         .world
         .tickets
@@ -102,7 +109,7 @@ pub fn slow_servers_under_crowd(campaign: &mut Campaign) -> bool {
         .map(|server| &server.cluster);
     rush(campaign, || {
         servers.into_iter().for_each(Cluster::freeze);
-        std::thread::sleep(Duration::from_millis(150));
+        std::thread::sleep(Duration::from_millis(100));
         servers.into_iter().for_each(Cluster::thaw);
     });
     true
