@@ -29,7 +29,7 @@ fn query(connection: &mut Connection, sql: &str, parameter: &Text) -> Result<Tex
     connection.send(&text(sql), &[parameter])?;
     loop {
         match connection.poll_result()? {
-            Some(answer) => return Ok(answer),
+            Some(answer) => return answer,
             None => latch::sleep_on(&[connection.socket()], 1000, WaitEvent::Server),
         }
     }

@@ -29,13 +29,6 @@ fn reading_and_waiting_keep_no_lock() {
     drop(open);
     locks::wait_for_table(table);
     assert_eq!(locks_on(table), 0);
-    assert!(!locks::is_database_locked());
-    assert_eq!(
-        int(
-            "SELECT count(*) FROM pg_locks WHERE classid = 'pg_database'::regclass AND pid = pg_backend_pid()"
-        ),
-        0
-    );
 }
 
 #[pg_test]

@@ -19,13 +19,12 @@ CREATE FUNCTION segseq_internal.check_ticket_servers()
 RETURNS TABLE (severity text, code text, name text, problem text, fix text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH probes AS MATERIALIZED (
-        SELECT c.table_name::text AS name, c.table_total AS shards, c.max_value AS local_max,
+        SELECT c.table_total AS shards, c.max_value AS local_max,
                c.start_value AS local_mark, c.first_value IS NOT NULL AS is_drawn, p.*,
                bool_and(p.error IS NOT NULL) OVER sequence AS are_all_down,
                bool_and(p.error IS NULL) OVER sequence AS are_all_up,
                max(p.mark) OVER sequence AS highest_mark
-        FROM (SELECT * FROM @extschema@.increment_config WHERE flag = 0 AND servers IS NOT NULL OFFSET 0) c,
-             segseq_internal.probe(c.table_name) p
+        FROM segseq_internal.probe_servers() p JOIN @extschema@.increment_config c ON c.table_name = p.name
         WINDOW sequence AS (PARTITION BY c.table_name)
     )
     SELECT CASE WHEN are_all_down THEN 'error' ELSE 'warning' END, 'server_down', name,

@@ -10,6 +10,13 @@ RETURNS TABLE (
 LANGUAGE c ROWS 2 AS 'MODULE_PATHNAME', 'segseq_probe';
 COMMENT ON FUNCTION segseq_internal.probe IS 'segseq internal: asks each server of a sequence for its settings now';
 
+CREATE FUNCTION segseq_internal.probe_servers()
+RETURNS TABLE (
+    name text, server text, node integer, nodes integer, width integer, table_total integer, mark bigint, max_value bigint,
+    error text, error_code text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_probe_all';
+COMMENT ON FUNCTION segseq_internal.probe_servers IS 'segseq internal: asks the servers of every sequence for their settings now';
+
 CREATE FUNCTION segseq_internal.servers_seen(name text) RETURNS TABLE (server text, asked_at timestamptz, error text)
 LANGUAGE c ROWS 2 AS 'MODULE_PATHNAME', 'segseq_servers_seen';
 COMMENT ON FUNCTION segseq_internal.servers_seen IS 'segseq internal: how each server of a sequence fared when it was last asked';

@@ -116,7 +116,7 @@ fn workers() -> Result<Record> {
     let running = shared.header().roster.lock().size() as i64;
     Ok(Record(vec![
         running.into(),
-        process::has_free_slot().into(),
+        process::has_free_worker_slot().into(),
     ]))
 }
 

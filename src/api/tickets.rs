@@ -1,13 +1,15 @@
 //! Being a ticket server, and looking at one's own.
 
 use super::named;
-use crate::catalog::rights;
+use crate::catalog::{Config, rights};
 use crate::draw;
 use crate::error::{Error, Result};
-use crate::model::range::Range;
+use crate::model::Clock;
+use crate::model::range::{Range, Stripe};
 use crate::model::step;
 use crate::model::text::Text;
 use crate::model::ticket::{Answer, Ask};
+use crate::pg::clock::SystemClock;
 use crate::pg::entry::{Name, Returned, Rows, sql_function};
 use crate::pg::roles::Privilege;
 use crate::pg::session;
@@ -15,11 +17,12 @@ use crate::pg::value::Value;
 use crate::refill::obtain::Waiter;
 use crate::refill::requests::Target;
 use crate::refill::sequence::Sequence;
-use crate::refill::servers::{self, neighbour};
+use crate::refill::servers::{self, Reply, Route, neighbour};
 use crate::shmem::Shared;
 
 sql_function!(segseq_ticket = ticket(name, ask));
 sql_function!(segseq_probe = probe(name));
+sql_function!(segseq_probe_all = probe_all());
 sql_function!(segseq_servers_seen = seen(name));
 
 fn ticket(name: Name, ask: Option<&[u8]>) -> Result<Option<Text>> {
@@ -33,7 +36,7 @@ fn ticket(name: Name, ask: Option<&[u8]>) -> Result<Option<Text>> {
     let ask = ask
         .filter(is_sane)
         .ok_or_else(|| Error::BadAsk(name.clone()))?;
-    if ask.path.contains(&servers::own_name()?) {
+    if ask.path.contains(&servers::own_name(Shared::get()?)) {
         return Err(Error::Cycle(name).into());
     }
     draw::end_segments();
@@ -76,7 +79,7 @@ fn grant(
     ask: &Ask,
     mut check: impl FnMut(&Sequence) -> Result<()>,
 ) -> Result<Range> {
-    let is_neighbour = servers::is_from_this_server(ask)?;
+    let is_neighbour = servers::is_from_this_server(Shared::get()?, ask);
     if is_neighbour && let Some(range) = neighbour::grant(target, ask, &mut check)? {
         return Ok(range);
     }
@@ -119,63 +122,66 @@ fn has_worker() -> Result<bool> {
     Ok(shared.header().roster.lock().serving(database).is_some())
 }
 
+/// A server's name and what it said, as columns.
+fn columns((server, reply): (Text, Reply)) -> Vec<Value> {
+    let numbers = reply.as_ref().map_or([None; 6], |answer| {
+        let Stripe { node, nodes, width } = answer.stripe;
+        [
+            node,
+            nodes,
+            width,
+            answer.table_total,
+            answer.mark,
+            answer.max_value,
+        ]
+        .map(Some)
+    });
+    let fault = reply.err();
+    let error = (fault.as_ref()).map(|fault| Text::from(fault.reason.as_str()));
+    let texts = [error, fault.and_then(|fault| fault.code)];
+    let rest = (numbers.map(Value::from).into_iter()).chain(texts.map(Value::from));
+    [server.into()].into_iter().chain(rest).collect()
+}
+
 fn probe(name: Name) -> Result<impl Returned + use<>> {
     let (config, name) = named(name, Privilege::Select)?;
     let replies = servers::probe(&config.require(&name)?.row.settings, 0, None)?;
-    Ok(Rows(replies.into_iter().map(|(server, reply)| {
-        let numbers = match &reply {
-            Ok(Answer {
-                stripe,
-                table_total,
-                mark,
-                max_value,
-                ..
-            }) => [
-                stripe.node,
-                stripe.nodes,
-                stripe.width,
-                *table_total,
-                *mark,
-                *max_value,
-            ]
-            .map(Value::from),
-            Err(_) => [const { Value::Null }; 6],
-        };
-        let fault = reply.err();
-        let error = fault
-            .as_ref()
-            .map(|fault| Text::from(fault.reason.as_str()));
-        let code = fault.and_then(|fault| fault.code);
-        [server.into()]
-            .into_iter()
-            .chain(numbers)
-            .chain([error.into(), code.into()])
-            .collect()
-    })))
+    Ok(Rows(replies.into_iter().map(columns)))
+}
+
+fn probe_all() -> Result<impl Returned> {
+    let config = Config::get()?;
+    rights::require(config, Privilege::Select, None)?;
+    let mut rows = config.rows();
+    rows.retain(|row| row.settings.flag == 0 && row.settings.servers.is_some());
+    let replies = servers::probe_all(
+        &Vec::from_iter(rows.iter().map(|row| &row.settings)),
+        0,
+        None,
+    )?;
+    Ok(Rows(rows.into_iter().zip(replies).flat_map(
+        |(row, replies)| {
+            let named =
+                move |reply| [vec![row.settings.name.clone().into()], columns(reply)].concat();
+            replies.into_iter().map(named)
+        },
+    )))
 }
 
 /// What is remembered of each server, without asking it.
 fn seen(name: Name) -> Result<impl Returned + use<>> {
-    let (config, name) = named(name, Privilege::Select)?;
-    let (shared, row) = (
-        Shared::get()?,
-        config
-            .by_name(&name)
-            .map(|stored| stored.row)
-            .unwrap_or_default(),
-    );
-    let servers = row.settings.servers.into_iter().flatten();
-    Ok(Rows(servers.map(move |server| {
-        let health = shared
-            .header()
-            .health
-            .lock()
-            .get(session::database().to_u32(), &server);
-        let asked = health.map_or(Value::Null, |health| Value::timestamp(health.asked_wall_ms));
+    let ((config, name), shared) = (named(name, Privilege::Select)?, Shared::get()?);
+    let routes = (config.by_name(&name)).map(|stored| Route::all(&stored.row.settings));
+    Ok(Rows(routes.into_iter().flatten().map(move |route| {
+        let (asked_ms, error) = match (route.health(shared), &route.login) {
+            (_, Err(why)) => (Some(SystemClock.wall_ms()), why.as_str().into()),
+            (Some(health), _) => (Some(health.asked_wall_ms), health.error.bytes().into()),
+            (None, _) => (None, Text::default()),
+        };
         vec![
-            server.into(),
-            asked,
-            health.and_then(|health| health.error()).into(),
+            route.server.into(),
+            asked_ms.map_or(Value::Null, Value::timestamp),
+            Some(error).filter(|error| !error.0.is_empty()).into(),
         ]
     })))
 }

@@ -1,15 +1,15 @@
-//! A pool: the values that one database holds in memory for one sequence, and its conversation
-//! with whoever refills it. Every method is one atomic step under the pool's lock.
+//! A pool: the values that one database holds in memory for one sequence. Every method is one
+//! atomic step under the pool's lock.
+
+#[path = "pool_refill.rs"]
+mod refill;
 
 use super::Clock;
 use super::counted::Counted;
-use super::grant::{Demand, Grant, Values};
 use super::range::Range;
-use super::step;
 use super::timed::{Lack, Timed};
-
-/// How long after a failed refill a pool that still has values asks again.
-const RETRY_MS: i64 = 1000;
+use refill::Fetch;
+pub use refill::Fetched;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[repr(C)]
@@ -81,7 +81,8 @@ pub struct Pool {
     refilled_at: Option<i64>,
 
     /// What the next refill is asked for: values or only a mark, and how many extra.
-    wish: Option<(bool, i64)>,
+    need: Option<(bool, i64)>,
+    fetch: Fetch,
     /// Whether the pool has asked ahead of need since its last refill.
     asked_ahead: bool,
     retry_at: i64,
@@ -107,7 +108,8 @@ impl Pool {
             step_limits,
             low_water: 0,
             refilled_at: None,
-            wish: None,
+            need: None,
+            fetch: Fetch::Idle,
             asked_ahead: false,
             retry_at: 0,
             begun: 0,
@@ -234,129 +236,5 @@ impl Pool {
             Supply::Counted(counted) => (count - counted.tail()).max(0),
             Supply::Timed(_) => 0,
         }
-    }
-
-    /// Asks for a step's worth of values, and `extra` more.
-    pub fn ask_for_values(&mut self, extra: i64) {
-        self.wish = Some((true, self.wish.map_or(extra, |(_, asked)| asked.max(extra))));
-    }
-
-    /// Asks for the floor to be made durable.
-    pub fn ask_for_mark(&mut self) {
-        self.wish.get_or_insert((false, 0));
-    }
-
-    /// Asks for values if half of the last range is gone. True if the refiller must be told.
-    pub fn ask_ahead(&mut self, clock: &impl Clock) -> bool {
-        let low = match &self.supply {
-            Supply::Counted(counted) => counted.held() <= self.low_water,
-            Supply::Timed(timed) => timed.is_low(),
-        };
-        let due = low
-            && match self.failure {
-                _ if self.asked_ahead => false,
-                None => true,
-                Some(Failure::Exhausted) => false,
-                Some(_) => !(1..=RETRY_MS).contains(&(self.retry_at - clock.steady_ms())),
-            };
-        if due {
-            self.asked_ahead = true;
-            self.ask_for_values(0);
-        }
-        due
-    }
-
-    pub fn has_wish(&self) -> bool {
-        self.wish.is_some()
-    }
-
-    /// The number of the next refill to begin: the first that knows of a wish made now.
-    pub fn next_refill(&self) -> u64 {
-        self.begun + 1
-    }
-
-    /// Changes whenever a refill ends, well or badly.
-    pub fn last_finished(&self) -> u64 {
-        self.finished
-    }
-
-    pub fn has_finished(&self, refill: u64) -> bool {
-        self.finished >= refill
-    }
-
-    /// Starts a refill, if one is wished for. [`Pool::publish`] or [`Pool::fail`] ends it. If the
-    /// refiller dies in between, those who wait simply ask again.
-    pub fn begin(&mut self, clock: &impl Clock) -> Option<Demand> {
-        let (values, extra) = self.wish.take()?;
-        self.begun += 1;
-        let (least, most) = self.step_limits;
-        let step = match self.refilled_at {
-            _ if !values => 0,
-            Some(at) if extra == 0 => step::adapt(self.step, clock.steady_ms() - at, least, most),
-            _ => self.step,
-        };
-        let tick = match &self.supply {
-            Supply::Counted(_) => None,
-            Supply::Timed(timed) => Some(timed.tick()),
-        };
-        Some(Demand {
-            floor: self.floor,
-            step,
-            extra,
-            tick,
-        })
-    }
-
-    /// Takes in a grant. Its mark must be durable by now.
-    pub fn publish(&mut self, demand: &Demand, grant: &Grant, clock: &impl Clock) {
-        match (grant.values, &mut self.supply) {
-            (Values::Counted(mut range), Supply::Counted(counted)) => {
-                range.skip_to(self.mark.max(self.floor));
-                self.low_water = range.count.min(demand.step) / 2;
-                counted.add(range);
-            }
-            (Values::Timed(ticks), Supply::Timed(timed)) => timed.extend(ticks.node, grant.mark),
-            (Values::Timed(ticks), supply) => {
-                let mut timed = Timed::new(ticks, grant.mark, clock);
-                timed.skip_to(self.mark.max(self.floor));
-                *supply = Supply::Timed(timed);
-            }
-            _ => {}
-        }
-        self.mark = self.mark.max(grant.mark);
-        if grant.has_values() {
-            self.note_refill(demand.step, clock);
-        }
-        // Those who wait are woken now, and ask again if this was not enough.
-        self.wish = None;
-        self.finish((grant.values == Values::Exhausted).then_some(Failure::Exhausted));
-    }
-
-    pub fn fail(&mut self, failure: Failure, clock: &impl Clock) {
-        self.retry_at = clock.steady_ms() + RETRY_MS;
-        self.finish(Some(failure));
-    }
-
-    fn finish(&mut self, failure: Option<Failure>) {
-        self.finished = self.begun;
-        self.asked_ahead = false;
-        self.failure = failure;
-    }
-
-    fn note_refill(&mut self, step: i64, clock: &impl Clock) {
-        let stats = &mut self.stats;
-        let sample = (clock.steady_ms(), stats.draws);
-        stats.samples = [
-            sample,
-            if stats.refills == 0 {
-                sample
-            } else {
-                stats.samples[0]
-            },
-        ];
-        stats.refills += 1;
-        stats.last_refill_wall_ms = clock.wall_ms();
-        self.refilled_at = Some(sample.0);
-        self.step = step;
     }
 }

@@ -17,10 +17,6 @@ const ESCAPES: u32 = 0x10_FF00;
 pub struct Text(pub Vec<u8>);
 
 impl Text {
-    pub fn unspell(text: &str) -> Self {
-        text.into()
-    }
-
     /// The text up to its first zero byte, if it has one.
     pub fn to_c(&self) -> CString {
         let bytes = self.0.split(|&byte| byte == 0).next().unwrap_or_default();
@@ -78,11 +74,6 @@ pub struct FixedText<const N: usize> {
 }
 
 impl<const N: usize> FixedText<N> {
-    pub const EMPTY: Self = Self {
-        len: 0,
-        bytes: [0; N],
-    };
-
     /// Keeps what fits. That may cut a character in two.
     pub fn new(text: &[u8]) -> Self {
         let len = text.len().min(N);

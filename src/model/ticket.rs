@@ -1,9 +1,21 @@
 //! What a ticket server is asked and answers, and when to believe it.
 
 use super::range::{Range, Stripe};
-use super::row::Settings;
 use super::rules::{HIGHEST_VALUE, MOST_NODES};
-use serde::{Deserialize, Serialize};
+use super::text::Text;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|text| text.as_str().into())
+    }
+}
 
 /// A request to `segseq_ticket`. With no `count` it only looks, and raises the mark to `floor`.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -29,14 +41,6 @@ pub struct Answer {
     pub first_value: Option<i64>,
 }
 
-/// A range from a server.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Ticket {
-    pub range: Range,
-    /// Where the drawn IDs begin in all databases, if a server has told.
-    pub first_value: Option<i64>,
-}
-
 /// Why an answer cannot be used.
 #[derive(Debug, Eq, PartialEq, thiserror::Error)]
 pub enum Nonsense {
@@ -58,9 +62,9 @@ pub enum Clash {
 }
 
 impl Answer {
-    pub fn check(&self, ask: &Ask, local: &Settings) -> Result<(), Nonsense> {
+    pub fn check(&self, ask: &Ask, width: i64) -> Result<(), Nonsense> {
         let stripe = self.stripe;
-        if stripe.width != local.width() {
+        if stripe.width != width {
             return Err(Nonsense::Width);
         }
         if !(1..=MOST_NODES).contains(&stripe.nodes) || !(1..=stripe.nodes).contains(&stripe.node) {

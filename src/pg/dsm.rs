@@ -14,7 +14,7 @@ struct Anchor {
     handle: pg_sys::dsm_handle,
 }
 
-/// Maps the server's segment for the life of this process, creating it if this is its first use.
+/// Maps the server's segment for the life of this process, creating it from zeroes at its first use.
 /// `None` if it was laid out under another fingerprint. `detaching` runs before it is unmapped.
 pub fn attach(
     fingerprint: u64,
@@ -39,7 +39,12 @@ pub fn attach(
         let address = |segment| NonNull::new(pg_sys::dsm_segment_address(segment).cast::<u8>());
         let segment = if (*anchor).handle == 0 {
             let segment = pg_sys::dsm_create(size, 0);
-            initialise(address(segment).expect("a new segment is mapped"));
+            let base = address(segment).expect("a new segment is mapped");
+            // The system gives zeroes. Memory that PostgreSQL has set aside may have been used.
+            if pg_sys::min_dynamic_shared_memory > 0 {
+                base.write_bytes(0, size);
+            }
+            initialise(base);
             pg_sys::dsm_pin_segment(segment);
             anchor.write(Anchor {
                 fingerprint,

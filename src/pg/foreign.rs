@@ -1,9 +1,12 @@
 //! Foreign servers and user mappings, under postgres_fdw's rules.
 
+use super::libpq::Options;
 use super::sys::{self, c_text};
-use super::{roles, version};
+use super::{roles, version, xact};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
+use serde::{Deserialize, Serialize};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 /// Why a role cannot reach a server. Each reads as the detail of an error.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -23,26 +26,47 @@ pub enum Unusable {
 }
 
 /// How to connect. It holds a password, so it cannot be printed.
-#[derive(Clone, Eq, PartialEq)]
+#[derive(Clone, Deserialize, Hash, Serialize)]
 pub struct Login {
-    /// The server's options, then the mapping's. Not all are libpq's.
-    pub options: Vec<(Text, Text)>,
+    /// Not all are libpq's.
+    pub options: Options,
     /// Whether a connection counts only if the server asked for the password.
     pub must_use_password: bool,
 }
 
-/// # Safety
-/// `list` must be null, or a list of `DefElem` with string values.
-unsafe fn options(list: *mut pg_sys::List) -> Vec<(Text, Text)> {
-    // SAFETY: the caller vouches for the list.
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
+impl Login {
+    /// The same in every database that connects in this way.
+    pub fn key(&self) -> u64 {
+        hash(self)
+    }
+
+    /// The same for every login that leads to these hosts.
+    pub fn address_key(&self) -> u64 {
+        let value = |name: &str| self.option(name);
+        hash(["host", "hostaddr", "port", "service"].map(value))
+    }
+
+    fn option(&self, wanted: &str) -> Option<&Text> {
+        let found = (self.options.iter()).rfind(|(name, _)| name.0 == wanted.as_bytes());
+        found.map(|(_, value)| value)
+    }
+}
+
+/// The options of a server, and then those of a role's mapping for it, which must exist.
+fn stored_options(server: &pg_sys::ForeignServer, role: Oid) -> Options {
+    // SAFETY: both lists are null, or hold `DefElem` with string values.
     unsafe {
-        sys::cells(list)
-            .iter()
-            .map(|cell| cell.ptr_value.cast::<pg_sys::DefElem>())
-            .filter_map(|option| {
-                c_text((*option).defname).zip(c_text(pg_sys::defGetString(option)))
-            })
-            .collect()
+        let mapping = pg_sys::GetUserMapping(role, server.serverid);
+        let cells = [server.options, (*mapping).options].map(|list| sys::cells(list));
+        let options = (cells.into_iter().flatten()).map(|cell| cell.ptr_value.cast());
+        let pair = |option: *mut pg_sys::DefElem| {
+            c_text((*option).defname).zip(c_text(pg_sys::defGetString(option)))
+        };
+        options.filter_map(pair).collect()
     }
 }
 
@@ -58,13 +82,18 @@ fn is_false(text: &Text) -> bool {
 }
 
 pub fn login(server: &Text, role_name: &Text) -> Result<Login, Unusable> {
-    let name = server.to_c();
-    // SAFETY: a catalog lookup, which gives null or a server.
-    let server = unsafe { pg_sys::GetForeignServerByName(name.as_ptr(), true).as_ref() }
-        .ok_or(Unusable::Missing)?;
-    // SAFETY: a server has a wrapper, and that has a name.
-    let wrapper = unsafe { c_text((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname) }
-        .unwrap_or_default();
+    // A long statement may post a request for each of very many refills.
+    xact::in_scratch_memory(|| look_up(server, role_name))
+}
+
+fn look_up(server: &Text, role_name: &Text) -> Result<Login, Unusable> {
+    // SAFETY: the lookup gives null or a server. A server has a wrapper, and that has a name.
+    let (server, wrapper) = unsafe {
+        let server = pg_sys::GetForeignServerByName(server.to_c().as_ptr(), true);
+        let server = server.as_ref().ok_or(Unusable::Missing)?;
+        let wrapper = c_text((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname);
+        (server, wrapper.unwrap_or_default())
+    };
     if !matches!(&wrapper.0[..], b"postgres_fdw" | b"dblink_fdw") {
         return Err(Unusable::Wrapper(wrapper));
     }
@@ -75,27 +104,26 @@ pub fn login(server: &Text, role_name: &Text) -> Result<Login, Unusable> {
     if !has_mapping(role, server.serverid) && !has_mapping(Oid::INVALID, server.serverid) {
         return Err(Unusable::NoMapping(role_name.clone()));
     }
-    // SAFETY: the mapping exists, and both lists are of options.
-    let options = unsafe {
-        [
-            options(server.options),
-            options((*pg_sys::GetUserMapping(role, server.serverid)).options),
-        ]
-        .concat()
+    let pair = |name: &str, value: Text| (name.into(), value);
+    let mut options = vec![
+        pair("fallback_application_name", "segseq".into()),
+        pair("target_session_attrs", "read-write".into()),
+    ];
+    options.extend(stored_options(server, role));
+    let encoding = sys::GetDatabaseEncodingName().unwrap_or_default();
+    options.push(pair("client_encoding", encoding));
+    let mut login = Login {
+        options,
+        must_use_password: false,
     };
-    let option = |wanted: &[u8]| {
-        options
-            .iter()
-            .rfind(|(name, _)| name.0 == wanted)
-            .map(|(_, value)| value)
-    };
-    let must_use_password =
-        !roles::is_superuser(role) && !option(b"password_required").is_some_and(is_false);
-    if must_use_password && option(b"password").is_none_or(|password| password.0.is_empty()) {
+    login.must_use_password =
+        !roles::is_superuser(role) && !login.option("password_required").is_some_and(is_false);
+    if login.must_use_password
+        && login
+            .option("password")
+            .is_none_or(|word| word.0.is_empty())
+    {
         return Err(Unusable::NoPassword(role_name.clone()));
     }
-    Ok(Login {
-        options,
-        must_use_password,
-    })
+    Ok(login)
 }

@@ -17,11 +17,12 @@ pub enum WaitEvent {
     Clock,
     WorkerIdle,
     Server,
+    Standby,
 }
 
 impl WaitEvent {
     pub(super) fn number(self) -> u32 {
-        static NUMBERS: Local<[Cell<u32>; 4]> = Local::new([const { Cell::new(0) }; 4]);
+        static NUMBERS: Local<[Cell<u32>; 5]> = Local::new([const { Cell::new(0) }; 5]);
         let number = &NUMBERS[self as usize];
         if number.get() == 0 {
             number.set(version::wait_event(match self {
@@ -29,6 +30,7 @@ impl WaitEvent {
                 Self::Clock => c"SegseqClock",
                 Self::Server => c"SegseqTicketServer",
                 Self::WorkerIdle => c"SegseqWorkerIdle",
+                Self::Standby => return pg_sys::WaitEventIPC::WAIT_EVENT_SYNC_REP,
             }));
         }
         number.get()
@@ -68,6 +70,10 @@ pub fn sleep_on(sockets: &[Socket], limit_ms: i64, event: WaitEvent) {
     if sockets.is_empty() {
         return sleep(limit_ms, event);
     }
+    // Several connections may wait for one lookup, and a descriptor may be in the set only once.
+    let mut sockets = sockets.to_vec();
+    sockets.sort_by_key(|socket| socket.descriptor);
+    sockets.dedup_by_key(|socket| socket.descriptor);
     let (event, mut occurred) = (event.number(), pg_sys::WaitEvent::default());
     // SAFETY: the set has room for all that is added, and is freed before interrupts are handled.
     unsafe {

@@ -1,66 +1,100 @@
-//! A client connection that never blocks, except to look up a host's name.
+//! A client connection that never blocks, as long as it is given no name to look up.
 //!
 //! libpq is reached through the server's own `libpqwalreceiver`. So the extension needs no client
 //! headers to build, and never brings a second copy of the library into a backend.
 
 use super::latch::Socket;
 use super::local::Local;
-use super::sys::{self, c_text};
+use super::report;
+use super::sys::c_text;
 use crate::model::text::Text;
 use pgrx::pg_sys;
 use std::cell::OnceCell;
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
-type Conn = *mut c_void;
-type Res = *mut c_void;
+/// Names and values. A later one wins.
+pub type Options = Vec<(Text, Text)>;
+
+/// A connection or a result of libpq, or null, which its functions accept too. Only libpq makes
+/// one, and the call that frees it consumes it.
+#[repr(transparent)]
+struct Owned(*mut c_void);
+/// The same, lent for one call.
+#[repr(transparent)]
+struct Lent(*mut c_void);
+
+impl Owned {
+    fn lend(&self) -> Lent {
+        Lent(self.0)
+    }
+}
+
+/// A message or value of libpq, which must be copied before the next call.
+#[repr(transparent)]
+struct Borrowed(*const c_char);
+
+impl Borrowed {
+    fn copy(&self) -> Option<Text> {
+        // SAFETY: libpq gives null or a C string.
+        unsafe { c_text(self.0) }
+    }
+}
+
 type Strings = *const *const c_char;
 
 #[repr(C)]
 struct ConninfoOption {
-    keyword: *const c_char,
-    other_strings: [*const c_char; 5],
+    keyword: Borrowed,
+    defaults: [Borrowed; 2],
+    value: Borrowed,
+    labels: [Borrowed; 2],
     display_size: c_int,
 }
 
 macro_rules! libpq {
-    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+    ($($name:ident: $kind:ty;)*) => {
         #[allow(non_snake_case)]
         struct Api {
-            $($name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+            $($name: $kind,)*
         }
 
-        fn load() -> Api {
+        fn find_symbols() -> Api {
+            let library = c"$libdir/libpqwalreceiver".as_ptr();
             // SAFETY: each symbol is libpq's function of that name, with the signature given here.
-            Api { $($name: unsafe {
-                std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($argument),*) $(-> $result)?>(
-                    symbol(concat!(stringify!($name), "\0")),
-                )
-            },)* }
+            // One that is missing raises an error.
+            unsafe {
+                Api { $($name: std::mem::transmute::<*mut c_void, $kind>(pg_sys::load_external_function(
+                    library, concat!(stringify!($name), "\0").as_ptr().cast(), true, null_mut(),
+                )),)* }
+            }
         }
     };
 }
 
 libpq! {
-    PQconndefaults() -> *mut ConninfoOption;
-    PQconninfoFree(*mut ConninfoOption);
-    PQconnectStartParams(Strings, Strings, c_int) -> Conn;
-    PQconnectPoll(Conn) -> c_int;
-    PQconnectionUsedPassword(Conn) -> c_int;
-    PQsetNoticeReceiver(Conn, extern "C" fn(*mut c_void, Res), *mut c_void) -> *mut c_void;
-    PQsetnonblocking(Conn, c_int) -> c_int;
-    PQsocket(Conn) -> c_int;
-    PQerrorMessage(Conn) -> *const c_char;
-    PQsendQueryParams(Conn, *const c_char, c_int, *const u32, Strings, *const c_int, *const c_int, c_int) -> c_int;
-    PQflush(Conn) -> c_int;
-    PQconsumeInput(Conn) -> c_int;
-    PQisBusy(Conn) -> c_int;
-    PQgetResult(Conn) -> Res;
-    PQresultStatus(Res) -> c_int;
-    PQresultErrorField(Res, c_int) -> *const c_char;
-    PQgetvalue(Res, c_int, c_int) -> *const c_char;
-    PQclear(Res);
-    PQfinish(Conn);
+    PQconndefaults: extern "C" fn() -> *mut ConninfoOption;
+    PQconninfo: extern "C" fn(Lent) -> *mut ConninfoOption;
+    PQconninfoFree: unsafe extern "C" fn(*mut ConninfoOption);
+    PQconnectStartParams: unsafe extern "C" fn(Strings, Strings, c_int) -> Owned;
+    PQconnectPoll: extern "C" fn(Lent) -> c_int;
+    PQconnectionUsedPassword: extern "C" fn(Lent) -> c_int;
+    PQsetNoticeReceiver: extern "C" fn(Lent, extern "C" fn(usize, Lent), usize) -> usize;
+    PQsetnonblocking: extern "C" fn(Lent, c_int) -> c_int;
+    PQsocket: extern "C" fn(Lent) -> c_int;
+    PQerrorMessage: extern "C" fn(Lent) -> Borrowed;
+    PQsendQueryParams: unsafe extern "C" fn(
+        Lent, *const c_char, c_int, *const u32, Strings, *const c_int, *const c_int, c_int
+    ) -> c_int;
+    PQflush: extern "C" fn(Lent) -> c_int;
+    PQconsumeInput: extern "C" fn(Lent) -> c_int;
+    PQisBusy: extern "C" fn(Lent) -> c_int;
+    PQgetResult: extern "C" fn(Lent) -> Owned;
+    PQresultStatus: extern "C" fn(Lent) -> c_int;
+    PQresultErrorField: extern "C" fn(Lent, c_int) -> Borrowed;
+    PQgetvalue: extern "C" fn(Lent, c_int, c_int) -> Borrowed;
+    PQclear: extern "C" fn(Owned);
+    PQfinish: extern "C" fn(Owned);
 }
 
 const POLLING_FAILED: c_int = 0;
@@ -68,50 +102,47 @@ const POLLING_WRITING: c_int = 2;
 const POLLING_OK: c_int = 3;
 const TUPLES_OK: c_int = 2;
 
-fn symbol(name: &str) -> *mut c_void {
-    // SAFETY: both are C strings. A missing symbol raises an error.
-    unsafe {
-        pg_sys::load_external_function(
-            c"$libdir/libpqwalreceiver".as_ptr(),
-            name.as_ptr().cast(),
-            true,
-            null_mut(),
-        )
-    }
-}
-
 fn api() -> &'static Api {
     static API: Local<OnceCell<Api>> = Local::new(OnceCell::new());
-    API.get_or_init(load)
+    API.get_or_init(find_symbols)
 }
 
-/// Loads libpq, which may raise an error. Nothing else here does.
-pub fn prepare() {
-    api();
+/// Loads libpq, or says why it cannot. After that nothing here raises an error.
+pub fn load() -> Result<(), String> {
+    report::catch(|| _ = api()).map_err(|report| report.message)
 }
 
-fn keywords() -> Vec<Text> {
+/// Every option that libpq knows, with its value for a connection if one is given.
+fn list_options(connection: Option<&Connection>) -> Options {
+    let list = match connection {
+        Some(connection) => (api().PQconninfo)(connection.raw.lend()),
+        None => (api().PQconndefaults)(),
+    };
     // SAFETY: libpq returns null, or an array that ends with a null keyword.
     unsafe {
-        let options = (api().PQconndefaults)();
-        let known = (0..)
-            .map_while(|i| {
-                options
-                    .as_ref()
-                    .and_then(|_| c_text((*options.add(i)).keyword))
-            })
-            .collect();
-        (api().PQconninfoFree)(options);
-        known
+        let item = |i| list.as_ref().map(|_| &*list.add(i));
+        let pair =
+            |o: &ConninfoOption| Some((o.keyword.copy()?, o.value.copy().unwrap_or_default()));
+        let options = (0..).map_while(|i| pair(item(i)?)).collect();
+        (api().PQconninfoFree)(list);
+        options
     }
+}
+
+/// The values that some options would have, after a service file and the environment.
+pub fn effective<const N: usize>(options: &Options, names: [&str; N]) -> [Text; N] {
+    // libpq reads all of its sources, and then refuses this value before it connects.
+    let invalid = vec![("sslmode".into(), "only to read the options".into())];
+    let all = list_options(Some(&Connection::new(&[options.clone(), invalid].concat())));
+    names.map(|name| {
+        let found = all.iter().find(|(other, _)| other.0 == name.as_bytes());
+        found.map(|(_, value)| value.clone()).unwrap_or_default()
+    })
 }
 
 fn pointers(strings: &[CString]) -> Vec<*const c_char> {
-    strings
-        .iter()
-        .map(|string| string.as_ptr())
-        .chain([null()])
-        .collect()
+    let pointers = strings.iter().map(|string| CStr::as_ptr(string));
+    pointers.chain([null()]).collect()
 }
 
 /// Why a connection or a query failed.
@@ -136,78 +167,59 @@ impl Fault {
 }
 
 pub struct Connection {
-    raw: Conn,
+    raw: Owned,
     wants_write: bool,
-    /// The first field of the running query's result, until the query has committed.
-    received: Option<Text>,
+    /// The running query's result, until the query has committed.
+    received: Option<Result<Text, Fault>>,
 }
 
 impl Connection {
-    /// Begins to connect. Options that are not libpq's are passed over, and later ones win.
-    pub fn start(options: &[(Text, Text)]) -> Result<Self, Fault> {
-        extern "C" fn ignore(_: *mut c_void, _: Res) {}
-        let known = keywords();
-        let encoding = sys::GetDatabaseEncodingName().unwrap_or_default();
-        let (names, values): (Vec<_>, Vec<_>) = options
-            .iter()
-            .filter(|(name, _)| known.contains(name))
+    /// Options that are not libpq's are passed over.
+    fn new(options: &Options) -> Self {
+        let known = list_options(None);
+        let (names, values): (Vec<_>, Vec<_>) = (options.iter())
+            .filter(|(name, _)| known.iter().any(|(known, _)| known == name))
             .map(|(name, value)| (name.to_c(), value.to_c()))
-            .chain([(c"client_encoding".into(), encoding.to_c())])
             .unzip();
-        // SAFETY: both arrays end with a null. libpq's functions accept a null connection.
-        let raw = unsafe {
-            let raw = (api().PQconnectStartParams)(
-                pointers(&names).as_ptr(),
-                pointers(&values).as_ptr(),
-                0,
-            );
-            (api().PQsetNoticeReceiver)(raw, ignore, null_mut());
-            raw
-        };
-        let connection = Self {
-            raw,
+        let (names, values) = (pointers(&names), pointers(&values));
+        Self {
+            // SAFETY: both arrays hold C strings, and end with a null.
+            raw: unsafe { (api().PQconnectStartParams)(names.as_ptr(), values.as_ptr(), 0) },
             wants_write: true,
             received: None,
-        };
-        if connection.socket().descriptor < 0 {
-            Err(connection.fault())
-        } else {
-            Ok(connection)
+        }
+    }
+
+    /// Begins to connect.
+    pub fn start(options: &Options) -> Result<Self, Fault> {
+        extern "C" fn ignore(_: usize, _: Lent) {}
+        let connection = Self::new(options);
+        (api().PQsetNoticeReceiver)(connection.raw.lend(), ignore, 0);
+        match connection.socket().descriptor {
+            ..0 => Err(connection.fault()),
+            _ => Ok(connection),
         }
     }
 
     pub fn socket(&self) -> Socket {
         Socket {
-            // SAFETY: the connection is libpq's.
-            descriptor: unsafe { (api().PQsocket)(self.raw) },
+            descriptor: (api().PQsocket)(self.raw.lend()),
             wants_write: self.wants_write,
         }
     }
 
     fn fault(&self) -> Fault {
-        // SAFETY: the message is a C string.
-        let message = unsafe { c_text((api().PQerrorMessage)(self.raw)) }
-            .unwrap_or_default()
-            .to_string();
+        let message = (api().PQerrorMessage)(self.raw.lend()).copy();
+        let message = message.unwrap_or_default().to_string();
         // Indented lines are advice for a person at a terminal.
-        Fault::new(
-            message
-                .lines()
-                .filter(|line| !line.starts_with('\t'))
-                .collect::<Vec<_>>()
-                .join("; "),
-        )
+        let lines = message.lines().filter(|line| !line.starts_with('\t'));
+        Fault::new(Vec::from_iter(lines).join("; "))
     }
 
     fn is_ready(&self) -> bool {
-        let events = if self.wants_write {
-            libc::POLLOUT
-        } else {
-            libc::POLLIN
-        };
         let mut socket = libc::pollfd {
             fd: self.socket().descriptor,
-            events,
+            events: [libc::POLLIN, libc::POLLOUT][usize::from(self.wants_write)],
             revents: 0,
         };
         // SAFETY: polls the one entry that it is given, without waiting.
@@ -217,13 +229,11 @@ impl Connection {
     /// Goes on connecting, and says whether that is done.
     pub fn poll_connect(&mut self) -> Result<bool, Fault> {
         while self.is_ready() {
-            // SAFETY: the connection is libpq's, and its socket is ready as libpq requires.
-            let status = unsafe { (api().PQconnectPoll)(self.raw) };
+            let status = (api().PQconnectPoll)(self.raw.lend());
             self.wants_write = status == POLLING_WRITING;
             match status {
                 POLLING_FAILED => return Err(self.fault()),
-                // SAFETY: the connection is libpq's.
-                POLLING_OK => return Ok(unsafe { (api().PQsetnonblocking)(self.raw, 1) } == 0),
+                POLLING_OK => return Ok((api().PQsetnonblocking)(self.raw.lend(), 1) == 0),
                 _ => {}
             }
         }
@@ -231,84 +241,71 @@ impl Connection {
     }
 
     pub fn used_password(&self) -> bool {
-        // SAFETY: the connection is libpq's.
-        unsafe { (api().PQconnectionUsedPassword)(self.raw) != 0 }
+        (api().PQconnectionUsedPassword)(self.raw.lend()) != 0
     }
 
     pub fn send(&mut self, sql: &Text, parameters: &[&Text]) -> Result<(), Fault> {
-        let (sql, values) = (
-            sql.to_c(),
-            parameters
-                .iter()
-                .map(|value| value.to_c())
-                .collect::<Vec<_>>(),
-        );
-        let count = values.len() as c_int;
+        let values: Vec<_> = parameters.iter().map(|value| value.to_c()).collect();
+        let (sql, count, values) = (sql.to_c(), values.len() as c_int, pointers(&values));
+        let (send, raw) = (api().PQsendQueryParams, self.raw.lend());
         // SAFETY: the query and `count` parameters are C strings, which libpq copies.
-        let sent = unsafe {
-            (api().PQsendQueryParams)(
-                self.raw,
+        match unsafe {
+            send(
+                raw,
                 sql.as_ptr(),
                 count,
                 null(),
-                pointers(&values).as_ptr(),
+                values.as_ptr(),
                 null(),
                 null(),
                 0,
             )
-        };
-        if sent == 0 { Err(self.fault()) } else { Ok(()) }
+        } {
+            0 => Err(self.fault()),
+            _ => Ok(()),
+        }
     }
 
-    /// The first field of the query's result, once the query has ended. No row gives an empty text.
-    pub fn poll_result(&mut self) -> Result<Option<Text>, Fault> {
-        let api = api();
-        // SAFETY: the connection is libpq's, and a result is asked for only when that cannot block.
-        unsafe {
-            let unsent = (api.PQflush)(self.raw);
-            self.wants_write = unsent > 0;
-            if unsent < 0 || (api.PQconsumeInput)(self.raw) == 0 {
-                return Err(self.fault());
+    /// Once the query has ended, the first field of its result or its error. No row gives an empty
+    /// text. The outer error is the connection's own.
+    pub fn poll_result(&mut self) -> Result<Option<Result<Text, Fault>>, Fault> {
+        let (api, raw) = (api(), &self.raw);
+        let unsent = (api.PQflush)(raw.lend());
+        self.wants_write = unsent > 0;
+        if unsent < 0 || (api.PQconsumeInput)(raw.lend()) == 0 {
+            return Err(self.fault());
+        }
+        // A result is asked for only when that cannot block.
+        while (api.PQisBusy)(raw.lend()) == 0 {
+            let result = (api.PQgetResult)(raw.lend());
+            if result.0.is_null() {
+                return Ok(Some(self.received.take().unwrap_or(Ok(Text::default()))));
             }
-            while (api.PQisBusy)(self.raw) == 0 {
-                let result = (api.PQgetResult)(self.raw);
-                if result.is_null() {
-                    return Ok(Some(self.received.take().unwrap_or_default()));
-                }
-                let outcome = self.read(result);
-                (api.PQclear)(result);
-                self.received = outcome?;
+            // The first error counts, also one of the commit that follows the row.
+            if !matches!(self.received, Some(Err(_))) {
+                self.received = Some(self.read(&result));
             }
+            (api.PQclear)(result);
         }
         Ok(None)
     }
 
-    /// # Safety
-    /// `result` must be a result of this connection.
-    unsafe fn read(&self, result: Res) -> Result<Option<Text>, Fault> {
-        // SAFETY: the caller vouches for the result. What it lacks comes back as null.
-        unsafe {
-            if (api().PQresultStatus)(result) == TUPLES_OK {
-                return Ok(c_text((api().PQgetvalue)(result, 0, 0)));
-            }
-            let field = |code: u8| c_text((api().PQresultErrorField)(result, code.into()));
-            let Some(message) = field(b'M') else {
-                return Err(self.fault());
-            };
-            let detail = field(b'D')
-                .map(|detail| format!(" ({detail})"))
-                .unwrap_or_default();
-            Err(Fault {
-                code: field(b'C'),
-                reason: format!("{message}{detail}"),
-            })
+    fn read(&self, result: &Owned) -> Result<Text, Fault> {
+        if (api().PQresultStatus)(result.lend()) == TUPLES_OK {
+            return Ok(((api().PQgetvalue)(result.lend(), 0, 0).copy()).unwrap_or_default());
         }
+        let field = |code: u8| (api().PQresultErrorField)(result.lend(), code.into()).copy();
+        let message = field(b'M').ok_or_else(|| self.fault())?;
+        let detail = field(b'D').map(|detail| format!(" ({detail})"));
+        Err(Fault {
+            code: field(b'C'),
+            reason: format!("{message}{}", detail.unwrap_or_default()),
+        })
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        // SAFETY: the connection is libpq's, or null.
-        unsafe { (api().PQfinish)(self.raw) }
+        (api().PQfinish)(std::mem::replace(&mut self.raw, Owned(null_mut())));
     }
 }

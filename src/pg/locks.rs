@@ -48,22 +48,6 @@ fn holds_at_least(table: Oid, weakest: u32) -> bool {
     (weakest..=pg_sys::AccessExclusiveLock).any(|mode| version::holds_lock(&tag, mode as c_int))
 }
 
-/// Whether somebody is dropping, copying, renaming or moving this database.
-pub fn is_database_locked() -> bool {
-    let class = pg_sys::DatabaseRelationId.to_u32();
-    let tag = tag(
-        pg_sys::LockTagType::LOCKTAG_OBJECT,
-        [0, class, session::database().to_u32()],
-    );
-    // A session lock needs no transaction.
-    let locked = sys::LockAcquire(&tag, WRITE, true, true)
-        == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL;
-    if !locked {
-        sys::LockRelease(&tag, WRITE, true);
-    }
-    locked
-}
-
 /// A transaction that was running when it was seen.
 #[derive(Clone, Copy)]
 pub struct Running(TransactionId);

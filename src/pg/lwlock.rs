@@ -42,13 +42,15 @@ pub struct Guard<'a, T>(&'a Locked<T>);
 
 impl<T> Locked<T> {
     pub fn new(tranche: Tranche, value: T) -> Self {
-        let mut lock = pg_sys::LWLock::default();
-        // A lock that nobody has used holds no address, and may be moved.
-        sys::LWLockInitialize(&mut lock, tranche.0);
-        Self {
-            lock: lock.into(),
-            value: value.into(),
-        }
+        let (lock, value) = (UnsafeCell::default(), value.into());
+        let mut new = Self { lock, value };
+        new.initialise(tranche);
+        new
+    }
+
+    /// For one that lies in zeroed memory. A lock that nobody has used may still be moved.
+    pub fn initialise(&mut self, tranche: Tranche) {
+        sys::LWLockInitialize(self.lock.get_mut(), tranche.0);
     }
 
     #[inline]

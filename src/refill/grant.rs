@@ -4,9 +4,9 @@ use crate::catalog::{Config, write};
 use crate::error::{Error, Result};
 use crate::model::Clock;
 use crate::model::grant::{Demand, Grant, Values};
+use crate::model::pool::Fetched;
 use crate::model::row::Row;
 use crate::model::rules;
-use crate::model::ticket::Ticket;
 use crate::pg::clock::SystemClock;
 
 /// Whether the values must first be fetched from the row's servers.
@@ -15,9 +15,9 @@ pub fn needs_servers(row: &Row, demand: &Demand) -> bool {
 }
 
 /// Where the drawn IDs begin, if this is the row's first grant. Its servers may have granted before.
-pub fn first_value(row: &Row, demand: &Demand, fetched: Option<Ticket>) -> i64 {
+pub fn first_value(row: &Row, demand: &Demand, fetched: Option<Fetched>) -> i64 {
     fetched
-        .and_then(|ticket| ticket.first_value)
+        .and_then(|fetched| fetched.first_value)
         .unwrap_or(demand.start(row))
 }
 
@@ -27,7 +27,7 @@ pub fn write(
     row: &Row,
     node: Option<i64>,
     demand: &Demand,
-    fetched: Option<Ticket>,
+    fetched: Option<Fetched>,
 ) -> Result<Grant> {
     let name = || row.settings.name.clone();
     let layout = rules::check_row(row).map_err(|why| Error::Invalid(name(), why))?;
@@ -36,7 +36,7 @@ pub fn write(
         _ if row.settings.servers.is_some() => Ok(Grant::of_range(
             row,
             demand,
-            fetched.unwrap_or_default().range,
+            fetched.map(|fetched| fetched.range).unwrap_or_default(),
         )),
         Some(layout) => Grant::timed(row, layout, demand, node, SystemClock.wall_ms()),
         None => Grant::counted(row, demand, node),

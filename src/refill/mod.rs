@@ -6,7 +6,8 @@
 
 mod batch;
 mod citus;
-pub mod crew;
+mod dispatch;
+mod fetcher;
 mod grant;
 pub mod obtain;
 pub mod prewarm;

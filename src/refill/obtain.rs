@@ -1,14 +1,14 @@
 //! Getting something from a pool, through as many refills and waits as it takes.
 
-use super::crew;
+use super::dispatch;
 use super::sequence::{Home, Sequence};
 use crate::catalog::blocker;
 use crate::error::{Error, Holder, Result};
 use crate::model::pool::{Failure, Pool};
 use crate::pg::clock::{SystemClock, steady_ms};
 use crate::pg::latch::{self, WaitEvent};
-use crate::pg::{guc, session};
-use crate::settings::{REFILL_TIMEOUT, WAIT_FOR_STANDBY};
+use crate::pg::session;
+use crate::settings::REFILL_TIMEOUT;
 use crate::shmem::pools::PoolRef;
 use std::rc::Rc;
 
@@ -43,7 +43,7 @@ enum Next<R> {
 pub struct Waiter {
     limit_ms: i64,
     deadline: Option<i64>,
-    /// The first refill that knows of the caller's wish.
+    /// The first refill that knows of the caller's need.
     refill: Option<u64>,
     /// Whether such a refill has succeeded.
     was_refilled: bool,
@@ -104,7 +104,7 @@ impl Waiter {
                     home,
                 ) => {
                     if let (true, Home::Shared(pool)) = (wants_refill, home) {
-                        crew::summon(pool);
+                        dispatch::request_refill(&sequence, pool)?;
                     }
                     return Ok((sequence, result));
                 }
@@ -195,7 +195,7 @@ impl Waiter {
                 return Err(timed_out(sequence, pool).into());
             }
             (Some(Next::Wait(finished)), Home::Shared(pool)) => {
-                crew::summon(pool);
+                dispatch::request_refill(sequence, pool)?;
                 pool.wait(finished, left.min(PATIENCE_MS));
             }
             (Some(Next::Wait(_)), Home::Private(private)) => return private.refill(),
@@ -208,24 +208,23 @@ impl Waiter {
 
 /// What a caller was waiting for when its time ran out.
 fn timed_out(sequence: &Sequence, pool: &PoolRef) -> Error {
-    let (is_served, is_committing) = {
+    let max_value = sequence.settings().max_value;
+    let is_fetching = sequence.settings().servers.is_some()
+        && pool.with(|pool| pool.needs_fetch(max_value)) == Some(true);
+    let (is_served, awaits_standby) = {
         let roster = pool.shared().header().roster.lock();
-        let own = roster.serving(pool.terms.key.database);
-        (
-            own.is_some(),
-            own.map_or_else(
-                || roster.seats().any(|seat| seat.committing),
-                |seat| seat.committing,
-            ),
-        )
+        let mut workers = roster.running();
+        match roster.serving(pool.terms.key.database) {
+            _ if is_fetching => (workers.next().is_some(), false),
+            Some(own) => (true, own.awaits_standby),
+            None => (false, workers.any(|worker| worker.awaits_standby)),
+        }
     };
-    let has_standbys =
-        || guc::show(c"synchronous_standby_names").is_some_and(|names| !names.0.is_empty());
-    if is_committing && WAIT_FOR_STANDBY.get() && has_standbys() {
+    if awaits_standby {
         Error::NoStandby(sequence.name())
     } else if !is_served {
         Error::NoWorker(sequence.name())
-    } else if sequence.settings().servers.is_some() {
+    } else if is_fetching {
         let line =
             |server| format!("Server \"{server}\": no range came within segseq.refill_timeout");
         Error::NoServer(

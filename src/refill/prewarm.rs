@@ -1,19 +1,17 @@
 //! Loading a range for every sequence before anybody draws.
 
-use super::crew;
+use super::dispatch;
 use super::obtain::{Attempt, Waiter};
 use super::requests::Target;
 use super::sequence::{Home, Sequence};
-use crate::catalog::{Config, rights};
+use crate::catalog::{Config, Stored, rights};
 use crate::error::{Error, Located};
-use crate::model::roster::Turn;
+use crate::model::roster::Call;
 use crate::model::row::Row;
 use crate::pg::local::Local;
 use crate::pg::report::{Level, Report};
-use crate::pg::table::Table;
-use crate::pg::{session, xact};
+use crate::pg::{database, process, session, xact};
 use crate::shmem::Shared;
-use pgrx::pg_sys::DatabaseRelationId;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -25,7 +23,7 @@ pub fn start_with_server() {
     // pg_upgrade starts both servers, and neither may write behind its back.
     if !session::is_upgrading() {
         IS_PRELOADED.set(true);
-        crew::WORKER.start_with_server();
+        process::start_worker_with_server();
     }
 }
 
@@ -35,49 +33,41 @@ pub(super) fn is_due(shared: Shared) -> bool {
 }
 
 pub(super) fn line_up_databases(shared: Shared) {
-    let databases = xact::transaction(|| {
-        Table::catalog(DatabaseRelationId).all(|row| {
-            let is_in_use =
-                row.get(c"datallowconn").bool()? && !row.get(c"datistemplate").bool()?;
-            row.get(c"oid").oid().filter(|_| is_in_use)
-        })
-    });
+    let databases = database::in_use();
     let mut roster = shared.header().roster.lock();
-    for database in databases.into_iter().flatten().flatten() {
-        roster.enqueue(Turn {
+    for database in databases {
+        roster.enqueue(Call {
             database: database.to_u32(),
             prewarm: true,
+            is_local: false,
         });
     }
 }
 
-/// Asks for a range for each row that may be drawn from, and returns those rows.
-fn ask(config: Config) -> Vec<Row> {
-    let mut rows = config.rows();
-    rows.retain(|row| {
-        row.settings.flag == 0 && rights::require_usage(config, &row.settings).is_ok()
-    });
-    for row in &rows {
-        let sequence = config
-            .by_name(&row.settings.name)
-            .and_then(|stored| Sequence::open(config, stored).ok()?);
-        if let Some(Sequence {
-            home: Home::Shared(pool),
-            ..
-        }) = sequence
-            && pool
-                .with(|pool| (pool.held() == 0).then(|| pool.ask_for_values(0)))
-                .flatten()
-                .is_some()
-        {
-            crew::summon(&pool);
-        }
+/// Asks for a range for a sequence whose pool is empty, without waiting for it. What is wrong with
+/// the sequence shows when it is drawn from.
+fn ask(config: Config, stored: Stored) {
+    if let Ok(Some(sequence)) = Sequence::open(config, stored)
+        && let Home::Shared(pool) = &sequence.home
+        && pool.with(|pool| (pool.held() == 0).then(|| pool.ask_for_values(0))) == Some(Some(()))
+    {
+        _ = dispatch::request_refill(&sequence, pool);
     }
+}
+
+/// Asks for each row that is not void and is `wanted`, and returns those rows.
+fn ask_for_all(config: Config, wanted: impl Fn(&Row) -> bool) -> Vec<Row> {
+    let mut rows = config.rows();
+    rows.retain(|row| row.settings.flag == 0 && wanted(row));
+    let current = (rows.iter()).filter_map(|row| config.by_name(&row.settings.name));
+    current.for_each(|stored| ask(config, stored));
     rows
 }
 
 pub(super) fn ask_at_start_up() {
-    if let Err(report) = xact::transaction(|| Config::find().map(ask)) {
+    if let Err(report) =
+        xact::transaction(|| Config::find().map(|config| ask_for_all(config, |_| true)))
+    {
         report.emit(Level::Log);
     }
 }
@@ -85,7 +75,8 @@ pub(super) fn ask_at_start_up() {
 /// Returns how many sequences have a range in memory. One that cannot get any is warned of.
 pub fn load(config: Config) -> crate::error::Result<i64> {
     let mut loaded = 0;
-    for row in ask(config) {
+    let may_draw = |row: &Row| rights::require_usage(config, &row.settings).is_ok();
+    for row in ask_for_all(config, may_draw) {
         let outcome = Target::find(config, &row.settings.name).and_then(|mut target| {
             target.obtain(
                 Waiter::new(),

@@ -1,23 +1,21 @@
-//! The life of a refill worker.
+//! The life of a worker.
 //!
-//! It takes a seat in the roster, waits for a database's turn, connects, and refills until the
-//! database is locked or another needs it. Then it exits with 1, and the postmaster starts it again
-//! in the same slot, so parallel queries can never take that slot. Only a worker that is idle
-//! and not the last exits for good.
+//! It enters the roster, and becomes the fetcher or connects to a database that waits. It refills
+//! until somebody wants that database to themselves, or another database needs a worker. A process
+//! can connect only once, so it then starts a successor and exits.
 
-use super::batch::Batch;
-use super::{crew, prewarm};
-use crate::model::roster::{Roster, Turn};
+use super::fetcher::Fetcher;
+use super::{batch, dispatch, prewarm};
+use crate::model::roster::{Call, Roster};
 use crate::pg::clock::steady_ms;
 use crate::pg::latch::{self, WaitEvent};
 use crate::pg::local::Local;
+use crate::pg::lwlock::Guard;
 use crate::pg::process::{self, worker_main};
 use crate::pg::report::{Level, Report};
-use crate::pg::table::Table;
-use crate::pg::{Oid, guc, locks, xact};
-use crate::settings::{SERVER_TIMEOUT, WAIT_FOR_STANDBY};
+use crate::pg::{Oid, database, guc};
+use crate::settings::{MAX_WORKERS, WAIT_FOR_STANDBY};
 use crate::shmem::Shared;
-use pgrx::pg_sys::DatabaseRelationId;
 use std::cell::Cell;
 use std::ffi::CStr;
 
@@ -26,12 +24,15 @@ const LOOK_MS: i64 = 100;
 const RETIRE_MS: i64 = 10_000;
 
 /// What a database or role may have set, and a refill must not inherit.
-const OVERRIDES: [(&CStr, &CStr); 12] = [
+const OVERRIDES: [(&CStr, &CStr); 13] = [
     (c"default_transaction_read_only", c"off"),
     (c"default_transaction_isolation", c"read committed"),
     (c"statement_timeout", c"0"),
-    (c"lock_timeout", c"0"),
+    // Tables and rows are only tried. This is for the rest: indexes, TOAST tables and catalogs.
+    (c"lock_timeout", c"10ms"),
     (c"transaction_timeout", c"0"),
+    // It waits for standbys by itself, after the commit.
+    (c"synchronous_commit", c"local"),
     (c"search_path", c"pg_catalog"),
     (c"role", c"none"),
     (c"session_replication_role", c"replica"),
@@ -41,8 +42,10 @@ const OVERRIDES: [(&CStr, &CStr); 12] = [
     (c"exit_on_error", c"off"),
 ];
 
-/// Until it has left the roster.
-static SEAT: Local<Cell<Option<usize>>> = Local::new(Cell::new(None));
+/// This process, until it has left the roster.
+static WORKER: Local<Cell<Option<Worker>>> = Local::new(Cell::new(None));
+/// Whether it may have requests for ticket servers in hand.
+static IS_FETCHING: Local<Cell<bool>> = Local::new(Cell::new(false));
 
 worker_main!(segseq_worker_main = main);
 
@@ -52,161 +55,155 @@ fn main() -> Result<(), Report> {
         Report::from(error).emit(Level::Log);
         process::exit(false)
     });
-    let Some(seat) = shared.header().roster.lock().arrive(latch::address()) else {
+    let Some(index) = shared.header().roster.lock().arrive(latch::address()) else {
         process::exit(false)
     };
-    SEAT.set(Some(seat));
+    let worker = Worker { shared, index };
+    WORKER.set(Some(worker));
+    // For a worker that is terminated, or meets an error.
     process::on_exit(|| {
-        if let (Some(seat), Ok(shared)) = (SEAT.take(), Shared::get()) {
-            shared.header().roster.lock().leave(seat, true);
+        if let Some(worker) = WORKER.get() {
+            worker.leave(worker.roster(), None);
         }
     });
-    let worker = Worker {
-        shared,
-        seat,
-        idle_since: steady_ms(),
-    };
+    // While it connects it may have to wait for a catalog, but not for long.
+    guc::force(c"lock_timeout", c"1s");
     if prewarm::is_due(shared) {
-        process::connect(None);
+        database::connect(None);
         prewarm::line_up_databases(shared);
-        process::exit(true);
+        worker.leave(worker.roster(), None);
     }
-    let turn = worker.await_turn();
-    worker.serve(turn)
+    worker.run()
 }
 
+#[derive(Clone, Copy)]
 struct Worker {
     shared: Shared,
-    seat: usize,
-    idle_since: i64,
+    index: usize,
 }
 
 impl Worker {
-    /// Exits if the roster, under the same lock, says so: of several workers only one then does.
-    fn leave_if(
-        &self,
-        should: impl FnOnce(&Roster) -> bool,
-        returns: bool,
-        before_exit: impl FnOnce(),
-    ) {
-        let mut roster = self.shared.header().roster.lock();
-        if should(&roster) {
-            // A restart without the library would fail, and be tried again without end.
-            let returns = returns && process::is_library_installed();
-            roster.leave(self.seat, returns);
-            drop(roster);
-            SEAT.set(None);
-            before_exit();
-            process::exit(returns);
-        }
+    fn roster(self) -> Guard<'static, Roster> {
+        self.shared.header().roster.lock()
     }
 
-    fn retire_if_spare(&self, before_exit: impl FnOnce()) {
-        if steady_ms() - self.idle_since >= RETIRE_MS {
-            self.leave_if(Roster::can_spare_one, false, before_exit);
-        }
-    }
-
-    fn await_turn(&self) -> Turn {
+    fn run(self) -> ! {
+        let (mut fetcher, mut database) = (Fetcher::new(self.shared), None);
+        let mut idle_since = steady_ms();
         loop {
             process::reload_if_asked();
-            if let Some(turn) = self.shared.header().roster.lock().take_turn(self.seat) {
-                return turn;
+            if self.roster().take_fetching(self.index) {
+                IS_FETCHING.set(true);
+                fetcher.collect();
             }
-            self.retire_if_spare(|| ());
-            latch::sleep(RETIRE_MS, WaitEvent::WorkerIdle);
+            let mut has_worked = fetcher.poll();
+            IS_FETCHING.set(fetcher.is_busy());
+
+            database = database.or_else(|| self.connect());
+            if let Some(database) = database {
+                let await_standbys = || self.await_standbys(database);
+                has_worked |= batch::refill(self.shared, database, &await_standbys);
+                process::report_statistics();
+                self.make_way(database);
+            }
+            if has_worked || fetcher.is_busy() {
+                idle_since = steady_ms();
+            } else if !process::is_library_installed() {
+                // After a crash the postmaster would try to start it for ever.
+                self.leave(self.roster(), None);
+            }
+
+            // Deciding and leaving under one lock, only as many workers leave as must.
+            let roster = self.roster();
+            let is_needed_elsewhere = database.is_some() && roster.is_short();
+            let is_spare = steady_ms() - idle_since >= RETIRE_MS && roster.can_spare(self.index);
+            if !fetcher.is_busy() && (is_needed_elsewhere || is_spare) {
+                self.leave(roster, database);
+            }
+            drop(roster);
+
+            let event = match fetcher.is_busy() {
+                true => WaitEvent::Server,
+                false => WaitEvent::WorkerIdle,
+            };
+            let limit_ms = if has_worked { 0 } else { LOOK_MS };
+            latch::sleep_on(&fetcher.sockets(), limit_ms, event);
         }
     }
 
-    fn serve(mut self, turn: Turn) -> ! {
-        let (shared, database) = (self.shared, turn.database);
-        process::connect(Some(Oid::from_u32(database)));
-        OVERRIDES
-            .iter()
-            .for_each(|(name, value)| guc::force(name, value));
-        force_durability();
-        answer_to_owner(database);
-        if turn.prewarm {
+    /// Connects to a database that waits. One that is being dropped, copied or renamed is passed
+    /// over: whoever still needs it calls again.
+    fn connect(self) -> Option<u32> {
+        let call = loop {
+            let call = self.roster().take_database(self.index)?;
+            if database::hold(Oid::from_u32(call.database)) {
+                break call;
+            }
+            self.roster().worker(self.index).database = 0;
+        };
+        database::connect(Some(Oid::from_u32(call.database)));
+        (OVERRIDES.iter()).for_each(|(name, value)| guc::force(name, value));
+        if call.prewarm {
             prewarm::ask_at_start_up();
         }
-        let hand_over = || {
-            if shared.is_wanted(database) {
-                crew::call(
-                    shared,
-                    Turn {
-                        database,
-                        prewarm: false,
-                    },
-                );
-            }
-        };
-        let mut batch = Batch::new(shared, self.seat);
-        let mut is_needed_elsewhere = false;
-        loop {
-            if process::reload_if_asked() {
-                force_durability();
-            }
-            if !is_needed_elsewhere {
-                batch.collect(database);
-            }
-            let has_worked = batch.work();
-            if has_worked {
-                self.idle_since = steady_ms();
-            }
-            process::report_statistics();
+        // It may have been the fetcher until now.
+        if !self.shared.header().mailbox.lock().is_empty() {
+            dispatch::call_fetcher(self.shared);
+        }
+        Some(call.database)
+    }
 
-            if locks::is_database_locked() {
-                self.leave_if(|_| true, true, || ());
-            }
-            // The server that it waits for may be the very database that needs a worker.
-            let fetching_ms = batch.fetching_for_ms();
-            if fetching_ms.is_none_or(|ms| ms >= i64::from(SERVER_TIMEOUT.get()) / 2) {
-                self.leave_if(Roster::is_short, true, || {
-                    batch.give_up();
-                    hand_over();
-                });
-            }
-            if fetching_ms.is_none() {
-                self.retire_if_spare(hand_over);
-            }
-            is_needed_elsewhere = fetching_ms.is_some() && shared.header().roster.lock().is_short();
-
-            let event = if fetching_ms.is_some() {
-                WaitEvent::Server
-            } else {
-                WaitEvent::WorkerIdle
-            };
-            latch::sleep_on(
-                &batch.sockets(),
-                if has_worked { 0 } else { LOOK_MS },
-                event,
-            );
+    /// Exits if somebody is dropping, copying, renaming or moving the database.
+    fn make_way(self, database: u32) {
+        if !database::hold(Oid::from_u32(database)) {
+            self.leave(self.roster(), None);
         }
     }
-}
 
-/// `DROP DATABASE … FORCE` refuses an owner who may not terminate every process in the database.
-fn answer_to_owner(database: u32) {
-    let owners = xact::transaction(|| {
-        Table::catalog(DatabaseRelationId).all(|row| {
-            let is_ours = row.get(c"oid").oid()?.to_u32() == database;
-            row.get(c"datdba").oid().filter(|_| is_ours)
-        })
-    });
-    owners
-        .into_iter()
-        .flatten()
-        .flatten()
-        .for_each(process::answer_to);
-}
+    fn await_standbys(self, database: u32) {
+        let since = steady_ms();
+        while WAIT_FOR_STANDBY.get() && !process::standbys_have_last_commit() {
+            self.roster().worker(self.index).awaits_standby = true;
+            // Nothing wakes it. A standby that is near answers within the first sleep.
+            let limit_ms = ((steady_ms() - since) / 8).clamp(1, LOOK_MS);
+            latch::sleep(limit_ms, WaitEvent::Standby);
+            process::reload_if_asked();
+            self.make_way(database);
+        }
+        self.roster().worker(self.index).awaits_standby = false;
+    }
 
-fn force_durability() {
-    guc::force(
-        c"synchronous_commit",
-        if WAIT_FOR_STANDBY.get() {
-            c"on"
-        } else {
-            c"local"
-        },
-    );
+    /// Exits, and passes on what is left to do, also for `database` if that is given.
+    ///
+    /// The postmaster logs every exit but one with code 0, which gives up the background worker
+    /// slot. So a successor gets a slot of its own. Only if none is free, and refills would be left
+    /// without any, does the worker exit with 1, to be started again in its slot a second later.
+    fn leave(self, mut roster: Guard<Roster>, database: Option<u32>) -> ! {
+        let (shared, header) = (self.shared, self.shared.header());
+        let has_successor = roster.leave(self.index, MAX_WORKERS.get() as usize);
+        drop(roster);
+        WORKER.set(None);
+        header.mailbox.lock().round += u64::from(IS_FETCHING.get());
+
+        let mut restarts = false;
+        if has_successor && !process::start_worker() {
+            let is_installed = process::is_library_installed();
+            let mut roster = self.roster();
+            restarts = is_installed && roster.refillers() == 1;
+            if !restarts {
+                roster.cancel_start();
+            }
+        }
+        if let Some(database) = database.filter(|&database| shared.has_flagged(database)) {
+            let call = Call {
+                database,
+                ..Call::default()
+            };
+            dispatch::call_worker(shared, call);
+        }
+        if !header.mailbox.lock().is_empty() {
+            dispatch::call_fetcher(shared);
+        }
+        process::exit(restarts)
+    }
 }

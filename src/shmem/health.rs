@@ -1,86 +1,56 @@
-//! How each ticket server fared when it was last asked.
+//! How each ticket server fared when any database last asked it.
+//!
+//! A server that hangs is recorded under its address. A refusal is recorded under the login that
+//! got it, so that one database's wrong password tells nothing to the others.
 
-use crate::model::text::{FixedText, Text};
+use crate::model::text::FixedText;
 
-const KEPT: usize = 256;
+const KEPT: usize = 512;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Health {
-    database: u32,
-    server: FixedText<64>,
     /// Empty if it answered.
-    error: FixedText<512>,
+    pub error: FixedText<512>,
     pub asked_wall_ms: i64,
-    /// How often it has not answered in time. This picks the host that is tried first.
-    pub timeouts: usize,
     /// How long it is left alone after it was asked.
     pub rest_ms: i64,
+    /// Which of an address's hosts is tried first.
+    pub first_host: usize,
 }
 
 impl Health {
-    const UNKNOWN: Self = Self {
-        database: 0,
-        server: FixedText::EMPTY,
-        error: FixedText::EMPTY,
-        asked_wall_ms: 0,
-        timeouts: 0,
-        rest_ms: 0,
-    };
-
-    pub fn error(&self) -> Option<Text> {
-        Some(self.error.bytes())
-            .filter(|error| !error.is_empty())
-            .map(Text::from)
+    pub fn is_down(&self) -> bool {
+        !self.error.bytes().is_empty()
     }
 }
 
+/// All zeroes is the empty table.
 #[repr(C)]
-pub struct HealthTable([Health; KEPT]);
-
-impl Default for HealthTable {
-    fn default() -> Self {
-        Self([Health::UNKNOWN; KEPT])
-    }
+pub struct HealthTable {
+    len: usize,
+    /// The hash of an address or a login.
+    keys: [u64; KEPT],
+    records: [Health; KEPT],
 }
 
 impl HealthTable {
-    fn place(&self, database: u32, server: &Text) -> Option<usize> {
-        self.0
-            .iter()
-            .position(|health| health.database == database && health.server.bytes() == server.0)
+    fn place(&self, key: u64) -> Option<usize> {
+        self.keys[..self.len].iter().position(|&other| other == key)
     }
 
-    pub fn get(&self, database: u32, server: &Text) -> Option<Health> {
-        self.place(database, server).map(|place| self.0[place])
+    pub fn get(&self, key: u64) -> Option<Health> {
+        self.place(key).map(|place| self.records[place])
     }
 
-    /// A server that is new takes the place of the one asked longest ago.
-    pub fn record(
-        &mut self,
-        database: u32,
-        server: &Text,
-        error: &Text,
-        timeouts: Option<usize>,
-        wall_ms: i64,
-        rest_ms: i64,
-    ) {
-        let known = self.place(database, server);
-        let oldest = || {
-            (0..KEPT)
-                .min_by_key(|&place| self.0[place].asked_wall_ms)
-                .unwrap_or(0)
-        };
-        let place = known.unwrap_or_else(oldest);
-        self.0[place] = Health {
-            database,
-            server: FixedText::new(&server.0),
-            error: FixedText::new(&error.0),
-            asked_wall_ms: wall_ms,
-            rest_ms,
-            timeouts: timeouts
-                .or(known.map(|place| self.0[place].timeouts))
+    /// Once the table is full, a new key takes the place of the one asked longest ago.
+    pub fn record(&mut self, key: u64, health: Health) {
+        let place = self.place(key).unwrap_or_else(|| match self.len {
+            KEPT => (0..KEPT)
+                .min_by_key(|&place| self.records[place].asked_wall_ms)
                 .unwrap_or(0),
-        };
+            len => std::mem::replace(&mut self.len, len + 1),
+        });
+        (self.keys[place], self.records[place]) = (key, health);
     }
 }

@@ -3,6 +3,7 @@
 //! Locks are taken in one order: the directory, then a pool. Every other lock is held alone.
 
 pub mod health;
+pub mod mailbox;
 mod notes;
 pub mod pools;
 pub mod segments;
@@ -11,17 +12,18 @@ use crate::error::{Error, Result};
 use crate::model::directory::{Directory, Entry, Usage};
 use crate::model::roster::Roster;
 use crate::pg::atomic::{AtomicBool, AtomicU64};
+use crate::pg::dsm;
 use crate::pg::local::Local;
 use crate::pg::lwlock::{Locked, Tranche};
-use crate::pg::{dsm, session};
 use crate::settings::MAX_POOLS;
 use health::HealthTable;
+use mailbox::Mailbox;
 use notes::Notes;
 use pools::Slot;
 use segments::Segment;
 use std::alloc::Layout;
 use std::cell::Cell;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 use std::ptr::NonNull;
 
 const SEGMENTS: usize = 4096;
@@ -37,6 +39,7 @@ pub struct Header {
     pub roster: Locked<Roster>,
     pub notes: Locked<Notes>,
     pub health: Locked<HealthTable>,
+    pub mailbox: Locked<Mailbox>,
     /// Its lock also guards the directory's entries.
     usage: Locked<Usage>,
 }
@@ -108,38 +111,33 @@ pub fn on_detach(callback: fn()) {
     ON_DETACH.set(callback);
 }
 
+impl Header {
+    /// All else is right as zeroes, and its pages stay untouched until they are needed.
+    fn initialise(&mut self, capacity: usize) {
+        let tranche = Tranche::allocate();
+        (self.capacity, self.tranche) = (capacity, tranche);
+        self.identity = RandomState::new().hash_one(());
+        self.roster.initialise(tranche);
+        self.notes.initialise(tranche);
+        self.health.initialise(tranche);
+        self.mailbox.initialise(tranche);
+        self.usage.initialise(tranche);
+    }
+}
+
 impl Shared {
     /// The server's memory, which the first caller creates.
     pub fn get() -> Result<Self> {
         SHARED.get().map_or_else(Self::attach, Ok)
     }
 
-    /// The header is built on the stack. Inlined, it would have every new backend touch that much stack.
-    #[inline(never)]
-    fn initialise(base: NonNull<u8>, capacity: usize) {
-        let tranche = Tranche::allocate();
-        let header = Header {
-            capacity,
-            tranche,
-            identity: session::random(),
-            prewarmed: AtomicBool::new(false),
-            roster: Locked::new(tranche, Roster::default()),
-            notes: Locked::new(tranche, Notes::default()),
-            health: Locked::new(tranche, HealthTable::default()),
-            usage: Locked::new(tranche, Usage::default()),
-        };
-        // SAFETY: the memory has the plan's size and is page-aligned, and nobody else has it yet.
-        unsafe {
-            base.write_bytes(0, Plan::new(capacity).slots);
-            base.cast().write(header);
-        }
-    }
-
     #[cold]
     fn attach() -> Result<Self> {
         let capacity = MAX_POOLS.get() as usize;
         let plan = Plan::new(capacity);
-        let initialise = |base| Self::initialise(base, capacity);
+        // SAFETY: the memory is page-aligned zeroes of the plan's size, and nobody else has it yet.
+        let initialise =
+            |base: NonNull<u8>| unsafe { base.cast::<Header>().as_mut() }.initialise(capacity);
         let detaching = || {
             ON_DETACH.get()();
             SHARED.set(None);
@@ -178,7 +176,7 @@ impl Shared {
         unsafe { self.array(self.plan().segments, SEGMENTS).as_ref() }
     }
 
-    /// One bit for each slot whose pool may have a wish.
+    /// One bit for each slot whose pool may need a refill.
     fn wanted(self) -> &'static [AtomicU64] {
         // SAFETY: they lie there, and are atomics that began as zeroes.
         unsafe {

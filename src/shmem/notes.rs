@@ -20,28 +20,20 @@ impl Note {
     fn new(report: &Report) -> Self {
         Self {
             code: report.code,
-            message: FixedText::new(&Text::unspell(&report.message).0),
-            detail: FixedText::new(&Text::unspell(&report.detail).0),
-            hint: FixedText::new(&Text::unspell(&report.hint).0),
+            message: FixedText::new(&Text::from(report.message.as_str()).0),
+            detail: FixedText::new(&Text::from(report.detail.as_str()).0),
+            hint: FixedText::new(&Text::from(report.hint.as_str()).0),
             file: FixedText::new(report.file.as_bytes()),
             line: report.line,
         }
     }
 }
 
+/// All zeroes is none.
 #[repr(C)]
 pub struct Notes {
     written: u64,
     notes: [Note; KEPT],
-}
-
-impl Default for Notes {
-    fn default() -> Self {
-        Self {
-            written: 0,
-            notes: [Note::new(&Report::default()); KEPT],
-        }
-    }
 }
 
 impl Notes {

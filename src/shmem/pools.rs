@@ -75,6 +75,9 @@ impl State {
     }
 }
 
+/// Names a [`PoolRef`] to another process.
+pub type PoolId = (usize, u64);
+
 /// One incarnation of a slot.
 #[derive(Clone, Copy)]
 pub struct PoolRef {
@@ -105,6 +108,11 @@ impl Shared {
     fn current(self, index: usize) -> Option<PoolRef> {
         self.slot(index)
             .with(|state| (!state.retired).then(|| self.reference(index, state)))
+    }
+
+    pub fn pool(self, id: PoolId) -> Option<PoolRef> {
+        let is_given_out = self.header().usage.lock().used > id.0;
+        (is_given_out.then(|| self.current(id.0))?).filter(|pool| pool.id() == id)
     }
 
     /// A row's pool, under whatever terms.
@@ -181,12 +189,12 @@ impl Shared {
         slots.filter(move |&index| self.slot(index).database.load(Relaxed) == database)
     }
 
-    pub fn is_wanted(self, database: u32) -> bool {
+    pub fn has_flagged(self, database: u32) -> bool {
         self.wanted_slots(database).next().is_some()
     }
 
-    /// The pools of a database that may have a wish. Each is reported once for each flagging.
-    pub fn take_wanted(self, database: u32) -> Vec<PoolRef> {
+    /// The pools of a database that may need a refill. Each is reported once for each flagging.
+    pub fn take_flagged(self, database: u32) -> Vec<PoolRef> {
         let take = |index: usize| {
             self.wanted()[index / 64].fetch_and(!(1 << (index % 64)), SeqCst);
             self.current(index)
@@ -231,8 +239,8 @@ impl PoolRef {
         &self.slot.generation
     }
 
-    pub fn is(&self, other: &Self) -> bool {
-        (self.index, self.incarnation) == (other.index, other.incarnation)
+    pub fn id(&self) -> PoolId {
+        (self.index, self.incarnation)
     }
 
     /// Has the worker look at the pool.

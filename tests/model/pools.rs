@@ -93,7 +93,7 @@ fn a_prompt_refiller_keeps_callers_from_waiting() {
 #[test]
 fn a_failed_refill_is_tried_again_but_not_at_once() {
     let mut machine = with_steps(100, 0);
-    while !machine.pool.has_wish() {
+    while !machine.pool.needs_fetch(i64::MAX) {
         draw_once(&mut machine, 0);
     }
     let refill = machine.pool.next_refill();

@@ -34,7 +34,7 @@ proptest! {
         let demand = Demand { floor, step: count, extra, tick: None };
         if let Values::Counted(range) = Grant::counted(&row, &demand, Some(stripe.node)).unwrap().values {
             let ask = Ask { count, extra, floor, ..Ask::default() };
-            prop_assert_eq!(answer(stripe, range).check(&ask, &row.settings), Ok(()));
+            prop_assert_eq!(answer(stripe, range).check(&ask, row.settings.width()), Ok(()));
         }
     }
 
@@ -45,7 +45,7 @@ proptest! {
     ) {
         let range = Range { first, increment, count };
         let ask = Ask { count: 6, floor, ..Ask::default() };
-        if answer(Stripe { width: 1, node, nodes }, range).check(&ask, &plain_row().settings).is_ok() {
+        if answer(Stripe { width: 1, node, nodes }, range).check(&ask, 1).is_ok() {
             prop_assert!((1..=6).contains(&count) && increment > 0);
             for value in values(range) {
                 prop_assert!((floor..=HIGHEST_VALUE).contains(&value) && value % nodes == node % nodes);
@@ -96,8 +96,5 @@ fn a_server_with_other_shards_is_not_believed() {
         count: 1,
         ..Ask::default()
     };
-    assert_eq!(
-        answer.check(&ask, &plain_row().settings),
-        Err(Nonsense::Width)
-    );
+    assert_eq!(answer.check(&ask, 1), Err(Nonsense::Width));
 }

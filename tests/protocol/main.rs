@@ -42,6 +42,5 @@ mod settings {
     thread_local! {
         pub static MAX_POOLS: Cell<i32> = const { Cell::new(1) };
         pub static REFILL_TIMEOUT: Cell<i32> = const { Cell::new(i32::MAX) };
-        pub static WAIT_FOR_STANDBY: Cell<bool> = const { Cell::new(false) };
     }
 }

@@ -55,12 +55,7 @@ pub fn server() -> Rc<Server> {
 /// Runs `prepare`, then `backends` side by side, in every interleaving with up to `preemptions`
 /// forced switches. `LOOM_MAX_PREEMPTIONS` replaces that bound. Refills grant `step` values.
 pub fn explore(preemptions: usize, step: i64, prepare: fn(), backends: &'static [fn(Backend)]) {
-    loom::model(|| {
-        // The header is built on the stack.
-        let roomy = loom::thread::Builder::new().stack_size(1 << 20);
-        let attach = || assert!(Shared::get().is_ok());
-        roomy.spawn(attach).unwrap().join().unwrap();
-    });
+    loom::model(|| assert!(Shared::get().is_ok()));
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound.get_or_insert(preemptions);
     let executions = Arc::new(AtomicU64::new(0));
@@ -124,7 +119,7 @@ impl Server {
     }
 
     pub fn serve(&self) {
-        for pool in Shared::get().unwrap().take_wanted(DATABASE) {
+        for pool in Shared::get().unwrap().take_flagged(DATABASE) {
             self.refill(pool);
         }
     }
@@ -151,9 +146,6 @@ impl Server {
             return machine().pass_a_second();
         }
         pool.with(|state| state.publish(&demand, &grant, &SystemClock));
-        if pool.with(|state| state.has_wish()) == Some(true) {
-            pool.flag();
-        }
         pool.wake_waiters();
     }
 

@@ -84,10 +84,10 @@ fn more_databases_than_slots_all_get_their_turn() {
                 .into_iter()
                 .for_each(|client| assert_rising(&client.outcome().unwrap()));
         });
-        let running = cluster.connect().int(&format!(
-            "SELECT count(*) FROM pg_stat_activity WHERE {WORKER}"
+        // A worker starts its successor just before it exits.
+        cluster.connect().wait_until(&format!(
+            "SELECT count(*) <= {max_workers} FROM pg_stat_activity WHERE {WORKER}"
         ));
-        assert!(running <= max_workers);
     }
 }
 

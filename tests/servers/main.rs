@@ -9,6 +9,7 @@ mod outages;
 mod partitions;
 mod replication;
 mod rights;
+mod slow;
 mod stripes;
 mod switching;
 mod tickets;

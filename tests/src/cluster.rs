@@ -143,6 +143,11 @@ impl Cluster {
             .pid()
     }
 
+    /// The pids of the postmaster's children.
+    pub fn processes(&self) -> Vec<i32> {
+        children(self.pid())
+    }
+
     /// Starts the server, and waits until it accepts connections.
     pub fn start(&self) {
         self.start_with_env(&[]);

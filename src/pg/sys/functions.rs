@@ -84,8 +84,8 @@ functions! { bound:
     safe fn ConditionalLockRelationOid(relation: Oid, mode: LOCKMODE) -> bool;
     safe fn ForceSyncCommit();
     safe fn LockAcquire(tag: &LOCKTAG, mode: LOCKMODE, for_session: bool, no_wait: bool) -> u32;
+    safe fn LockHasWaiters(tag: &LOCKTAG, mode: LOCKMODE, for_session: bool) -> bool;
     safe fn LockRelationOid(relation: Oid, mode: LOCKMODE);
-    safe fn LockRelease(tag: &LOCKTAG, mode: LOCKMODE, for_session: bool) -> bool;
     safe fn RecoveryInProgress() -> bool;
     safe fn SubTransGetTopmostTransaction(xid: TransactionId) -> TransactionId;
     safe fn TransactionIdDidCommit(xid: TransactionId) -> bool;

@@ -1,239 +1,295 @@
 //! One request to one server.
 
+use super::dial::Dial;
 use super::link::{Link, Permit, Route, Session};
 use crate::model::Clock;
-use crate::model::row::Settings;
-use crate::model::text::Text;
+use crate::model::text::{FixedText, Text};
 use crate::model::ticket::{Answer, Ask, Nonsense};
 use crate::pg::clock::{SystemClock, steady_ms};
+use crate::pg::foreign::Login;
 use crate::pg::latch::Socket;
-use crate::pg::libpq::{Connection, Fault};
-use crate::pg::session;
+use crate::pg::libpq::{self, Connection, Fault};
+use crate::shmem::Shared;
+use crate::shmem::health::Health;
+use serde::{Deserialize, Serialize};
+use std::rc::Rc;
 
 const FIND_SCHEMA: &str = "SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension \
     WHERE extname OPERATOR(pg_catalog.=) 'segseq'";
 
 /// The SQLSTATE by which `seg_check` knows a server whose slots have another width.
 const OTHER_WIDTH: &str = "42804";
-
 /// A server that refuses is left alone for this many times as long as it took.
 const REST_FACTOR: i64 = 3;
+/// How long the resolver may take where no other server would do.
+const LOOKUP_MS: i64 = 30_000;
+
+/// What to ask about one sequence, whichever server is asked.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Question {
+    pub name: Text,
+    pub width: i64,
+    pub ask: Ask,
+    pub timeout_ms: i64,
+}
+
+pub type Reply = Result<Answer, Fault>;
 
 enum Stage {
-    /// Waiting for a connection to come free, since the link had this many failures.
+    /// Waiting for a connection to come free, since the address had hung this often.
     Queued(u64),
-    Connecting(Connection),
-    FindingSchema(Connection),
+    Dialling(Box<Dial>),
+    FindingSchema(Connection, usize),
     Asking {
         session: Session,
         is_reused: bool,
     },
-    Over(Result<Answer, Fault>),
 }
 
 pub struct Exchange {
-    route: Route,
-    settings: Settings,
-    ask: Ask,
-    timeout_ms: i64,
-    /// How often the server had timed out when this began.
-    timeouts: usize,
-    /// With the steady time at which it was got.
-    permit: Option<(Permit, i64)>,
+    pub server: Text,
+    /// The open request, or how it ended.
+    state: Result<Box<Open>, Reply>,
+    /// Whether it ended for want of a connection, as any other under its login would now.
+    pub is_cut_off: bool,
+}
+
+struct Open {
+    shared: Shared,
+    login: Login,
+    link: Rc<Link>,
+    question: Question,
+    /// The steady time at which it began to wait for a permit, and then for the server.
+    since: i64,
+    /// Until this steady time, waiting for the resolver does not count.
+    lookup_until: i64,
+    permit: Option<Permit>,
+    /// How many replies the link had given when the permit was got.
+    replies: u64,
+    /// The host to try first next time.
+    first_host: usize,
     stage: Stage,
 }
 
 impl Exchange {
-    pub fn new(route: Route, settings: &Settings, ask: Ask, timeout_ms: i64) -> Self {
-        let stage = Stage::Queued(
-            route
-                .link
-                .as_ref()
-                .map_or(0, |link| link.failures.borrow().0),
-        );
-        let timeouts = route.health().map_or(0, |health| health.timeouts);
-        Self {
-            route,
-            settings: settings.clone(),
-            ask,
-            timeout_ms,
-            timeouts,
-            permit: None,
-            stage,
-        }
-    }
-
-    pub fn socket(&self) -> Option<Socket> {
-        match &self.stage {
-            Stage::Connecting(connection) | Stage::FindingSchema(connection) => {
-                Some(connection.socket())
-            }
-            Stage::Asking { session, .. } => Some(session.connection.socket()),
-            Stage::Queued(_) | Stage::Over(_) => None,
-        }
-    }
-
-    pub fn reply(&self) -> Option<(Text, Result<Answer, Fault>)> {
-        let Stage::Over(reply) = &self.stage else {
-            return None;
+    /// One that `is_needed`, as no other server would do, outwaits a slow resolver.
+    pub fn new(shared: Shared, route: Route, question: Question, is_needed: bool) -> Self {
+        let open = |login: Login| {
+            let (link, now) = (Link::to(&login), steady_ms());
+            let health = shared.header().health.lock().get(login.address_key());
+            let stage = Stage::Queued(link.hangs.borrow().0);
+            Box::new(Open {
+                shared,
+                login,
+                link,
+                question,
+                since: now,
+                lookup_until: now + LOOKUP_MS * i64::from(is_needed),
+                permit: None,
+                replies: 0,
+                first_host: health.map_or(0, |health| health.first_host),
+                stage,
+            })
         };
-        Some((self.route.server.clone(), reply.clone()))
+        let login = route.login.and_then(|login| libpq::load().map(|()| login));
+        Self {
+            server: route.server,
+            state: login.map(open).map_err(|why| Err(Fault::new(why))),
+            is_cut_off: false,
+        }
+    }
+
+    pub fn sockets(&self) -> Vec<Socket> {
+        match self.state.as_ref().map(|open| &open.stage) {
+            Ok(Stage::Dialling(dial)) => dial.sockets(),
+            Ok(Stage::FindingSchema(connection, _)) => vec![connection.socket()],
+            Ok(Stage::Asking { session, .. }) => vec![session.connection.socket()],
+            Ok(Stage::Queued(_)) | Err(_) => Vec::new(),
+        }
+    }
+
+    pub fn reply(&self) -> Option<(Text, Reply)> {
+        Some((self.server.clone(), self.state.as_ref().err()?.clone()))
     }
 
     /// Does what can be done without waiting, and says whether the exchange is over.
     pub fn poll(&mut self) -> bool {
-        if matches!(self.stage, Stage::Over(_)) {
+        let Ok(open) = &mut self.state else {
             return true;
+        };
+        let (reply, timed_out) = match open.advance() {
+            Ok(Some(reply)) => (Ok(reply), false),
+            Err(fault) => (Err(fault), false),
+            Ok(None) => match open.time_out() {
+                Some(fault) => (Err(fault), true),
+                None => return false,
+            },
+        };
+        self.is_cut_off = reply.is_err();
+        let reply = reply.flatten();
+        if open.permit.is_some() {
+            open.record(reply.as_ref().err(), timed_out);
         }
-        let stage = std::mem::replace(&mut self.stage, Stage::Queued(0));
-        match self.advance(stage) {
-            Ok(Stage::Over(reply)) => self.finish(reply, false),
-            Err(fault) => self.finish(Err(fault), false),
-            Ok(_)
-                if self
-                    .permit
-                    .as_ref()
-                    .is_some_and(|(_, since)| steady_ms() - since >= self.timeout_ms) =>
-            {
-                self.give_up()
-            }
-            Ok(stage) => self.stage = stage,
-        }
-        matches!(self.stage, Stage::Over(_))
+        self.state = Err(reply);
+        true
     }
+}
 
-    /// Ends it as unanswered, unless it is over.
-    pub fn give_up(&mut self) {
-        if let Some((_, since)) = &self.permit {
-            let waited = (steady_ms() - since).min(self.timeout_ms);
-            self.finish(
-                Err(Fault::new(format!(
-                    "it did not answer within {waited} ms (segseq.server_timeout)"
-                ))),
-                true,
-            );
-        }
-    }
-
-    fn advance(&mut self, mut stage: Stage) -> Result<Stage, Fault> {
-        let link = self.route.link.clone()?;
+impl Open {
+    /// The server's reply once it has come. An error is the connection's.
+    fn advance(&mut self) -> Result<Option<Reply>, Fault> {
         loop {
-            stage = match stage {
-                Stage::Queued(failures) => {
-                    // Those in line for a server that has just failed do not each wait for it too.
-                    if let (now, Some(fault)) = &*link.failures.borrow()
-                        && *now != failures
+            let stage = std::mem::replace(&mut self.stage, Stage::Queued(0));
+            let (stage, goes_on) = match stage {
+                Stage::Queued(hangs) => {
+                    if let (now, Some(fault)) = &*self.link.hangs.borrow()
+                        && *now != hangs
                     {
                         return Err(fault.clone());
                     }
-                    let Some(permit) = link.permit() else {
-                        return Ok(stage);
-                    };
-                    self.permit = Some((permit, steady_ms()));
-                    match link.take_idle() {
-                        Some(session) => {
-                            self.send(session, true).or_else(|_| self.connect(&link))?
+                    self.permit = self.link.permit(&self.login, steady_ms() - self.since);
+                    if self.permit.is_none() {
+                        (stage, false)
+                    } else {
+                        (self.since, self.replies) = (steady_ms(), self.link.replies.get());
+                        let idle = self.link.take_idle(&self.login);
+                        let sent = idle.and_then(|session| self.send(session, true).ok());
+                        (sent.unwrap_or_else(|| self.dial()), true)
+                    }
+                }
+                Stage::Dialling(mut dial) => {
+                    if dial.is_looking_up() && steady_ms() < self.lookup_until {
+                        self.since = steady_ms();
+                    }
+                    match dial.poll()? {
+                        None => (Stage::Dialling(dial), false),
+                        Some((connection, host)) => (self.find_schema(connection, host)?, true),
+                    }
+                }
+                Stage::FindingSchema(mut connection, host) => match connection.poll_result()? {
+                    None => (Stage::FindingSchema(connection, host), false),
+                    Some(schema) => {
+                        let schema = schema?;
+                        if schema.0.is_empty() {
+                            return Err(Fault::new("extension segseq is not installed there"));
                         }
-                        None => self.connect(&link)?,
+                        let session = Session {
+                            connection,
+                            schema,
+                            host,
+                        };
+                        (self.send(session, false)?, true)
                     }
-                }
-                Stage::Connecting(mut connection) => {
-                    if !connection.poll_connect()? {
-                        return Ok(Stage::Connecting(connection));
-                    }
-                    if link.login.must_use_password && !connection.used_password() {
-                        return Err(Fault::new(
-                            "it did not ask for the password, which only a superuser may do without",
-                        ));
-                    }
-                    connection.send(&Text::unspell(FIND_SCHEMA), &[])?;
-                    Stage::FindingSchema(connection)
-                }
-                Stage::FindingSchema(mut connection) => match connection.poll_result()? {
-                    None => return Ok(Stage::FindingSchema(connection)),
-                    Some(schema) if schema.0.is_empty() => {
-                        return Err(Fault::new("extension segseq is not installed there"));
-                    }
-                    Some(schema) => self.send(Session { connection, schema }, false)?,
                 },
                 Stage::Asking {
                     mut session,
                     is_reused,
                 } => match session.connection.poll_result() {
-                    Ok(None) => return Ok(Stage::Asking { session, is_reused }),
-                    Ok(Some(json)) => {
-                        let answer = self.believe(&json)?;
-                        link.keep(session);
-                        return Ok(Stage::Over(Ok(answer)));
+                    Ok(None) => (Stage::Asking { session, is_reused }, false),
+                    Ok(Some(result)) if !result.as_ref().is_err_and(ends_session) => {
+                        self.link.keep(&self.login, session);
+                        return Ok(Some(result.and_then(|json| self.believe(&json))));
                     }
                     // The server may have restarted, or been replaced, while the connection was idle.
-                    Err(fault)
-                        if is_reused
-                            && fault.code.as_ref().is_none_or(|code| {
-                                code.0.starts_with(b"57") || code.0 == b"25006"
-                            }) =>
-                    {
-                        self.connect(&link)?
-                    }
+                    _ if is_reused => (self.dial(), true),
+                    Ok(Some(result)) => return result.map(|_| None),
                     Err(fault) => return Err(fault),
                 },
-                Stage::Over(_) => return Ok(stage),
             };
+            self.stage = stage;
+            if !goes_on {
+                return Ok(None);
+            }
         }
     }
 
-    fn connect(&self, link: &Link) -> Result<Stage, Fault> {
-        link.connect(self.timeouts).map(Stage::Connecting)
+    fn dial(&self) -> Stage {
+        let dial = Dial::new(&self.login, self.first_host, self.question.timeout_ms);
+        Stage::Dialling(Box::new(dial))
     }
 
-    fn send(&self, mut session: Session, is_reused: bool) -> Result<Stage, Fault> {
-        let sql = Text::unspell(&format!("SELECT {}.segseq_ticket($1, $2)", session.schema));
-        let ask = Text(serde_json::to_vec(&self.ask).map_err(Fault::new)?);
-        session
-            .connection
-            .send(&sql, &[&self.settings.name, &ask])?;
+    fn find_schema(&self, mut connection: Connection, host: usize) -> Result<Stage, Fault> {
+        if self.login.must_use_password && !connection.used_password() {
+            return Err(Fault::new(
+                "it did not ask for the password, which only a superuser may do without",
+            ));
+        }
+        connection.send(&FIND_SCHEMA.into(), &[])?;
+        Ok(Stage::FindingSchema(connection, host))
+    }
+
+    fn send(&mut self, mut session: Session, is_reused: bool) -> Result<Stage, Fault> {
+        let sql = format!("SELECT {}.segseq_ticket($1, $2)", session.schema);
+        let ask = Text(serde_json::to_vec(&self.question.ask).map_err(Fault::new)?);
+        (session.connection).send(&sql.as_str().into(), &[&self.question.name, &ask])?;
+        self.first_host = session.host;
         Ok(Stage::Asking { session, is_reused })
     }
 
-    fn believe(&self, json: &Text) -> Result<Answer, Fault> {
+    fn believe(&self, json: &Text) -> Reply {
         let answer: Answer =
             serde_json::from_slice(&json.0).map_err(|_| Fault::new("its answer cannot be read"))?;
-        answer
-            .check(&self.ask, &self.settings)
-            .map_err(|why| Fault {
-                code: (why == Nonsense::Width).then(|| Text::unspell(OTHER_WIDTH)),
-                reason: why.to_string(),
-            })?;
-        Ok(answer)
+        let checked = answer.check(&self.question.ask, self.question.width);
+        checked.map(|()| answer).map_err(|why| Fault {
+            code: (why == Nonsense::Width).then(|| OTHER_WIDTH.into()),
+            reason: why.to_string(),
+        })
     }
 
-    fn finish(&mut self, reply: Result<Answer, Fault>, timed_out: bool) {
-        // A server that is slow to refuse a range, as when its row is locked, still answers the
-        // question that revives it. Without a rest, every other refill would wait for it.
-        let rest_ms = match &self.permit {
-            Some((_, since)) if reply.is_err() && !timed_out => REST_FACTOR * (steady_ms() - since),
-            _ => 0,
-        };
-        if let (Some((permit, _)), Err(fault), true) = (self.permit.take(), &reply, timed_out) {
-            let mut failures = permit.0.failures.borrow_mut();
-            *failures = (failures.0 + 1, Some(fault.clone()));
+    /// The fault, once the time is up.
+    fn time_out(&mut self) -> Option<Fault> {
+        let limit = self.question.timeout_ms;
+        if self.permit.is_none() || steady_ms() - self.since < limit {
+            return None;
         }
-        // Requests that time out together on one host all move on to the same next one.
-        let timeouts = timed_out.then_some(self.timeouts + 1);
-        let error = reply
-            .as_ref()
-            .err()
-            .map(|fault| Text::unspell(&fault.reason))
-            .unwrap_or_default();
-        let (database, now) = (session::database().to_u32(), SystemClock.wall_ms());
-        self.route.shared.header().health.lock().record(
-            database,
-            &self.route.server,
-            &error,
-            timeouts,
-            now,
-            rest_ms,
-        );
-        self.stage = Stage::Over(reply);
+        let what = match &self.stage {
+            Stage::Dialling(dial) if dial.is_looking_up() => "its name was not resolved",
+            _ => "it did not answer",
+        };
+        self.first_host += 1;
+        // The host of an old connection may have hung since, and another have taken over.
+        if let Stage::Asking {
+            is_reused: true, ..
+        } = self.stage
+            && let Stage::Dialling(dial) = self.dial()
+            && dial.host_count > 1
+        {
+            (self.stage, self.since) = (Stage::Dialling(dial), steady_ms());
+            return None;
+        }
+        let reason = format!("{what} within {limit} ms (segseq.server_timeout)");
+        Some(Fault::new(reason))
     }
+
+    /// Tells every database how the server fared. The address as a whole counts as hung only if
+    /// it has answered nobody meanwhile.
+    fn record(&self, fault: Option<&Fault>, timed_out: bool) {
+        let replies = &self.link.replies;
+        let hang = fault.filter(|_| timed_out && replies.get() == self.replies);
+        replies.set(replies.get() + u64::from(!timed_out));
+        hang.inspect(|fault| self.link.note_hang(fault));
+        let health = |fault: Option<&Fault>| Health {
+            error: FixedText::new(&Text::from(fault.map_or("", |fault| &fault.reason)).0),
+            asked_wall_ms: SystemClock.wall_ms(),
+            // A server that is slow to refuse a range, as when its row is locked, still answers a
+            // recheck. Without a rest, every other refill would wait for it.
+            rest_ms: match fault {
+                Some(_) if !timed_out => REST_FACTOR * (steady_ms() - self.since),
+                _ => 0,
+            },
+            first_host: self.first_host,
+        };
+        let (address, own) = (self.login.address_key(), self.login.key());
+        let (of_address, of_login) = (health(hang), health(fault));
+        let mut table = self.shared.header().health.lock();
+        table.record(address, of_address);
+        if hang.is_none() {
+            table.record(own, of_login);
+        }
+    }
+}
+
+/// Whether an error says that the server is going away, or has become a standby.
+fn ends_session(fault: &Fault) -> bool {
+    (fault.code.as_ref()).is_none_or(|code| code.0.starts_with(b"57") || code.0 == b"25006")
 }

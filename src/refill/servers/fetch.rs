@@ -1,84 +1,105 @@
-//! Getting one range: servers are asked in turn until one grants it.
+//! Getting one range: servers are asked one after another until one grants it.
 //!
 //! The others are asked for their stripes meanwhile, so a range is never used while two servers
 //! that answer could overlap. The same question finds out when a server that was down is back.
 
-use super::link::Route;
-use super::{Exchange, Replies, check_replies, onward, reasons};
+use super::exchange::Question;
+use super::{Exchange, Replies, Route, check_replies, question, reasons};
 use crate::error::{Error, Result};
 use crate::model::grant::Demand;
+use crate::model::pool::Fetched;
 use crate::model::range::Range;
-use crate::model::row::{Row, Settings};
+use crate::model::row::Row;
 use crate::model::step;
-use crate::model::ticket::{Ask, Ticket};
+use crate::model::text::Text;
 use crate::pg::latch::Socket;
+use crate::shmem::Shared;
+use serde::{Deserialize, Serialize};
+
+/// All that a fetch must know, so that a process without the database can make it.
+#[derive(Deserialize, Serialize)]
+pub struct Request {
+    question: Question,
+    routes: Vec<Route>,
+    /// The server to begin with.
+    first: usize,
+    step: i64,
+}
+
+impl Request {
+    /// The number of `refills` so far picks the server, so that each is used in rotation.
+    pub fn new(
+        shared: Shared,
+        row: &Row,
+        routes: Vec<Route>,
+        demand: &Demand,
+        refills: usize,
+    ) -> Self {
+        let settings = &row.settings;
+        let mut question = question(shared, settings, demand.start(row), None);
+        let left = (settings.max_value - demand.start(row)) / settings.width();
+        (question.ask.count, question.ask.extra) = (step::cut(demand.step, left), demand.extra);
+        Self {
+            question,
+            first: refills % routes.len().max(1),
+            routes,
+            step: demand.step,
+        }
+    }
+}
 
 pub struct Fetch {
-    settings: Settings,
-    ask: Ask,
-    timeout_ms: i64,
+    shared: Shared,
+    question: Question,
+    step: i64,
+    /// In the order of the row.
+    servers: Vec<Text>,
     /// The servers still to be asked, the next one last.
     untried: Vec<Route>,
     current: Option<Exchange>,
     tried: Replies,
     /// Questions to servers that are up, which are waited for, and to those that are down.
     probes: Vec<Exchange>,
-    revivals: Vec<Exchange>,
+    rechecks: Vec<Exchange>,
 }
 
 impl Fetch {
-    /// `turn` picks the server to begin with. This reads catalogs; polling does not.
-    pub fn new(row: &Row, demand: &Demand, turn: usize) -> Result<Self> {
-        let settings = &row.settings;
-        let (probe, timeout_ms) = onward(None)?;
-        let floor = demand.start(row);
-        let count = step::cut(demand.step, (settings.max_value - floor) / settings.width());
-        let ask = Ask {
-            count,
-            extra: demand.extra,
-            floor,
-            ..probe.clone()
-        };
+    pub fn new(shared: Shared, request: Request) -> Self {
+        let (question, mut routes) = (request.question, request.routes);
+        let servers = routes.iter().map(|route| route.server.clone()).collect();
+        routes.rotate_left(request.first);
+        routes.sort_by_cached_key(|route| route.is_down(shared));
 
-        let mut routes = Route::all(settings)?;
-        let first = turn % routes.len().max(1);
-        routes.rotate_left(first);
-        routes.sort_by_cached_key(Route::is_down);
-        let (mut probes, mut revivals) = (Vec::new(), Vec::new());
+        let mut probe = question.clone();
+        (probe.ask.count, probe.ask.extra, probe.ask.floor) = (0, 0, 0);
+        let (mut probes, mut rechecks) = (Vec::new(), Vec::new());
         for route in routes.iter().skip(1) {
-            let exchange = || Exchange::new(route.clone(), settings, probe.clone(), timeout_ms);
-            if !route.is_down() {
-                probes.push(exchange());
-            } else if route.is_worth_asking() {
-                revivals.push(exchange());
-            }
+            let list = match route.is_down(shared) {
+                false => &mut probes,
+                true if route.is_worth_asking(shared) => &mut rechecks,
+                true => continue,
+            };
+            let mut exchange = Exchange::new(shared, route.clone(), probe.clone(), false);
+            exchange.poll();
+            list.push(exchange);
         }
         routes.reverse();
-        Ok(Self {
-            settings: settings.clone(),
-            ask,
-            timeout_ms,
+        Self {
+            shared,
+            question,
+            step: request.step,
+            servers,
             untried: routes,
             current: None,
             tried: Vec::new(),
             probes,
-            revivals,
-        })
-    }
-
-    fn exchanges(&mut self) -> impl Iterator<Item = &mut Exchange> {
-        self.current
-            .iter_mut()
-            .chain(&mut self.probes)
-            .chain(&mut self.revivals)
+            rechecks,
+        }
     }
 
     pub fn sockets(&self) -> impl Iterator<Item = Socket> {
-        self.current
-            .iter()
-            .chain(&self.probes)
-            .chain(&self.revivals)
-            .filter_map(Exchange::socket)
+        let exchanges = self.current.iter().chain(&self.probes);
+        exchanges.chain(&self.rechecks).flat_map(Exchange::sockets)
     }
 
     fn granted(&self) -> Option<Range> {
@@ -86,74 +107,55 @@ impl Fetch {
     }
 
     /// The outcome, once there is one.
-    pub fn poll(&mut self) -> Option<Result<Ticket>> {
-        self.exchanges().for_each(|exchange| _ = exchange.poll());
-        while self.granted().is_none() {
-            if let Some(current) = &self.current {
+    pub fn poll(&mut self) -> Option<Result<Fetched>> {
+        let others = self.probes.iter_mut().chain(&mut self.rechecks);
+        others.for_each(|exchange| _ = exchange.poll());
+        let range = loop {
+            if let Some(range) = self.granted() {
+                break range;
+            } else if let Some(current) = &mut self.current {
+                current.poll();
                 self.tried.push(current.reply()?);
                 self.current = None;
             } else if let Some(route) = self.untried.pop() {
-                self.current
-                    .insert(Exchange::new(
-                        route,
-                        &self.settings,
-                        self.ask.clone(),
-                        self.timeout_ms,
-                    ))
-                    .poll();
+                let (question, is_last) = (self.question.clone(), self.untried.is_empty());
+                self.current = Some(Exchange::new(self.shared, route, question, is_last));
             } else {
                 return Some(Err(self.failure().into()));
             }
-        }
-        let mut replies: Replies = self
-            .probes
-            .iter()
-            .map(Exchange::reply)
-            .collect::<Option<_>>()?;
-        replies.extend(self.revivals.iter().filter_map(Exchange::reply));
+        };
+        let probed = self.probes.iter().map(Exchange::reply);
+        let mut replies: Replies = probed.collect::<Option<_>>()?;
+        replies.extend(self.rechecks.iter().filter_map(Exchange::reply));
         replies.retain(|(server, reply)| {
             reply.is_ok() && self.tried.iter().all(|(tried, _)| tried != server)
         });
         replies.extend(self.tried.last().cloned());
-        replies.sort_by_key(|(server, _)| {
-            self.settings
-                .servers()
-                .iter()
-                .position(|other| other == server)
-        });
-        let ticket = Ticket {
-            range: self.granted().unwrap_or_default(),
-            first_value: replies
-                .iter()
-                .filter_map(|(_, reply)| reply.as_ref().ok()?.first_value)
-                .filter(|&first| first >= 0)
-                .min(),
+        replies.sort_by_key(|(server, _)| self.servers.iter().position(|other| other == server));
+        let first_values =
+            (replies.iter()).filter_map(|(_, reply)| reply.as_ref().ok()?.first_value);
+        let fetched = Fetched {
+            range,
+            first_value: first_values.filter(|&first| first >= 0).min(),
+            step: self.step,
         };
-        Some(check_replies(&self.settings.name, &replies).map(|()| ticket))
+        Some(check_replies(&self.question.name, &replies).map(|()| fetched))
     }
 
     fn failure(&self) -> Error {
-        let name = self.settings.name.clone();
+        let name = self.question.name.clone();
         if let Err(cycle) = check_replies(&name, &self.tried) {
             return cycle.0;
         }
-        if self
-            .tried
-            .iter()
-            .all(|(_, reply)| reply.as_ref().is_err_and(|fault| fault.is(b"2200H")))
-        {
+        let mut replies = self.tried.iter().map(|(_, reply)| reply.as_ref());
+        if replies.all(|reply| reply.is_err_and(|fault| fault.is(b"2200H"))) {
             return Error::ServersExhausted(name, reasons(&self.tried));
         }
         Error::NoServer(name, reasons(&self.tried))
     }
 
     /// The questions that are still open when the range has come.
-    pub fn take_revivals(&mut self) -> Vec<Exchange> {
-        std::mem::take(&mut self.revivals)
-    }
-
-    /// Counts the servers that are still being waited for as down.
-    pub fn give_up(&mut self) {
-        self.exchanges().for_each(Exchange::give_up);
+    pub fn take_rechecks(&mut self) -> Vec<Exchange> {
+        std::mem::take(&mut self.rechecks)
     }
 }

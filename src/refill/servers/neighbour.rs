@@ -2,7 +2,7 @@
 //!
 //! The workers that ask may hold every slot, and then none could refill the pool here. But the
 //! request is a transaction of its own, whose answer counts only after its commit, so it can move
-//! the mark itself. If that commit's wait for a standby is cancelled, the asker's later commit
+//! the mark itself. That commit need not wait for a standby: the asker's later commit
 //! to the same WAL waits for both.
 
 use crate::catalog::{blocker, write};

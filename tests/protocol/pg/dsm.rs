@@ -23,7 +23,7 @@ pub fn attach(
         if pages.is_empty() {
             pages.resize(
                 size.div_ceil(size_of::<Page>()),
-                Page(MaybeUninit::uninit()),
+                Page(MaybeUninit::zeroed()),
             );
             initialise(NonNull::new(pages.as_mut_ptr())?.cast());
             FRESH.set(pages.clone());

@@ -27,6 +27,8 @@ impl<T> Locked<T> {
         Self(Ticket::default(), value.into())
     }
 
+    pub fn initialise(&mut self, _: Tranche) {}
+
     pub fn lock(&self) -> Guard<'_, T> {
         // SAFETY: the machine is kept until the next execution begins, which no guard lives to see.
         let machine = unsafe { &*Rc::as_ptr(&machine()) };

@@ -28,12 +28,6 @@ pub mod clock {
     }
 }
 
-pub mod guc {
-    pub fn show(_: &std::ffi::CStr) -> Option<crate::model::text::Text> {
-        None
-    }
-}
-
 pub mod hooks {
     pub fn on_portal_end(_: impl FnOnce()) {}
 }

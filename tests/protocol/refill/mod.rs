@@ -4,9 +4,13 @@
 pub mod obtain;
 pub mod sequence;
 
-mod crew {
-    pub fn summon(pool: &crate::shmem::pools::PoolRef) {
+mod dispatch {
+    pub fn request_refill(
+        _: &super::sequence::Sequence,
+        pool: &crate::shmem::pools::PoolRef,
+    ) -> crate::error::Result<()> {
         pool.flag();
         crate::server::server().wake_worker();
+        Ok(())
     }
 }
