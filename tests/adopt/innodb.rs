@@ -227,27 +227,6 @@ fn the_documented_differences_are_real() {
     }
 }
 
-#[test]
-fn rows_with_null_or_zero_are_numbered_as_innodb_does() {
-    let Some(mariadb) = MariaDb::or_skip() else {
-        return;
-    };
-    let script = |attach| {
-        format!(
-            "CREATE TABLE t (id int, tag int); INSERT INTO t VALUES (7, 1), (NULL, 2), (0, 3); {attach};
-             INSERT INTO t VALUES (0, 4)"
-        )
-    };
-    let rows = "SELECT * FROM t ORDER BY tag";
-    let theirs = script("ALTER TABLE t MODIFY id int AUTO_INCREMENT PRIMARY KEY");
-    let theirs = mariadb.run(&format!("CREATE DATABASE test; USE test; {theirs}; {rows}"));
-    let mut conn = Cluster::shared().database().connect();
-    conn.run(&script(
-        "SELECT seg_create('t'); SELECT seg_attach('t', auto_increment => true)",
-    ));
-    assert_eq!(conn.texts(rows), theirs);
-}
-
 /// A routine: its kind, its name, and the statements that both servers run in it.
 const ROUTINES: [(&str, &str, &str); 7] = [
     (
@@ -284,7 +263,7 @@ const ROUTINES: [(&str, &str, &str); 7] = [
 ];
 
 /// Each runs on a new connection. `SEE` records the last insert id. In `{a|b}`, MariaDB gets `a`.
-const SCENES: [&str; 12] = [
+const SCENES: [&str; 13] = [
     "SELECT f(); SEE; SELECT f(); SEE",
     "CALL p(); SEE",
     "INSERT INTO t (tag) VALUES (1); SELECT f(); SEE; SELECT calls_f(); SEE; SELECT calls_p(); SEE",
@@ -298,10 +277,14 @@ const SCENES: [&str; 12] = [
     "INSERT INTO t VALUES (200, 5, 0); INSERT {IGNORE|} INTO t VALUES (NULL, 1, 0), (300, 6, 0) {|ON CONFLICT DO NOTHING}; SEE",
     // InnoDB gives the skipped row's value to the next row, so only the row can be compared.
     "INSERT {IGNORE|} INTO t (tag) VALUES (1), (7), (8) {|ON CONFLICT DO NOTHING}; SELECT tag FROM t WHERE id = last_insert_id()",
+    "CREATE TABLE filled (id int, tag int); INSERT INTO filled VALUES (7, 1), (NULL, 2), (0, 3); \
+     {DO 0|CREATE TABLE created AS SELECT FROM seg_create('filled')}; \
+     {ALTER TABLE filled MODIFY id int AUTO_INCREMENT KEY|CREATE TABLE attached AS SELECT FROM seg_attach('filled', auto_increment => true)}; \
+     SELECT * FROM filled ORDER BY tag; SEE",
 ];
 
 #[test]
-fn triggers_functions_and_upserts_leave_the_last_insert_id_as_innodb_does() {
+fn triggers_functions_upserts_and_old_rows_get_innodbs_ids() {
     let Some(mariadb) = MariaDb::or_skip() else {
         return;
     };
