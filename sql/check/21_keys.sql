@@ -92,7 +92,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
            CASE WHEN by_column OR bound IN (32767, 32768, 2147483647, 2147483648) AND seqtypid <> 'bigint'::regtype
                THEN segseq_internal.widen_sql(relations, column_names, format('ALTER SEQUENCE %s AS bigint;', native))
                ELSE segseq_internal.comment_sql(format('If no other sequence gives the values beyond, move the limit with ALTER SEQUENCE %s.', native)) END
-    FROM usage WHERE share >= 0.8 OR direction * last_used > last
+    FROM usage
+    -- block_low reports the end of a block.
+    WHERE (share >= 0.8 OR direction * last_used > last) AND (by_column OR native NOT IN (SELECT sequence FROM @extschema@.seg_blocks))
 
     UNION ALL
     SELECT 'notice', 'native_not_checked', NULL,

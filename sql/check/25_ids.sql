@@ -21,8 +21,6 @@ COMMENT ON FUNCTION segseq_internal.highest_drawable IS 'segseq internal: the hi
 CREATE FUNCTION segseq_internal.check_ids() RETURNS SETOF segseq_internal.finding
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET lock_timeout = '200ms' AS $$
 DECLARE
-    -- Some 80 MB. Monitoring calls this often, so it reads no more without an index.
-    most_pages constant integer := 10000;
     stored   record;
     highest  numeric;
     reason   text;
@@ -32,9 +30,7 @@ DECLARE
     highs    numeric[];
 BEGIN
     FOR stored IN
-        SELECT t.*, c AS config, s.next_value, r.relpages > most_pages AND NOT EXISTS (
-            SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
-            WHERE i.indrelid = t.relation AND a.attname = t.column_name AND i.indisvalid AND i.indpred IS NULL) AS is_slow
+        SELECT t.*, c AS config, s.next_value, segseq_internal.is_slow_to_scan(t.relation, t.column_name) AS is_slow
         FROM segseq_internal.id_columns() t
         JOIN @extschema@.increment_config c ON c.table_name = t.name AND c.flag = 0
         JOIN @extschema@.seg_sequences s ON s.name = t.name

@@ -1,6 +1,6 @@
 -- seg_check: tables that draw wrongly, or not at all.
 
--- The fix keeps the options of the triggers that the table, or else its family, has now.
+-- The fix keeps the options of the triggers that the table, or else its family, has now, also for another sequence.
 CREATE FUNCTION segseq_internal.attach_sql(config increment_config, relation regclass, column_name text, shard bigint, family regclass[])
 RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -12,9 +12,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         'column_name => ' || quote_literal(nullif($3, config.column_name))))
     FROM (SELECT) one
     LEFT JOIN LATERAL (
-        SELECT t.* FROM unnest($2 || family) WITH ORDINALITY m (relation, place)
-        JOIN segseq_internal.triggers t ON t.relation = m.relation AND t.name = config.table_name
-        ORDER BY m.place LIMIT 1
+        SELECT t.auto_increment, CASE WHEN segseq_internal.carries_shard(config) THEN t.shard_from END AS shard_from
+        FROM unnest($2 || family) WITH ORDINALITY m (relation, place)
+        JOIN segseq_internal.triggers t ON t.relation = m.relation AND (t.name = config.table_name OR t.column_name = $3)
+        ORDER BY t.name <> config.table_name, m.place LIMIT 1
     ) t ON true
 $$;
 COMMENT ON FUNCTION segseq_internal.attach_sql IS 'segseq internal: the statement that attaches one table like the rest of its family';

@@ -11,7 +11,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             'Other databases draw from "%s" too. Move the tables of all of them to one sequence at the same time.', shared))
         WHEN cardinality(relations) > 1 AND cardinality(relations) = config.table_total
             AND ARRAY(SELECT relation FROM segseq_internal.family(config, NULL)) <@ relations
-            THEN segseq_internal.attach_sql(config, NULL, config.column_name, NULL, '{}')
+            THEN segseq_internal.attach_sql(config, NULL, config.column_name, NULL, relations)
         ELSE (
             SELECT string_agg(rtrim(segseq_internal.attach_sql(config, relation, config.column_name, shard, ARRAY[sibling]), ';'),
                 E'\nUNION ALL ' ORDER BY shard, relation) || ';'

@@ -98,6 +98,7 @@ BEGIN
             config.citus_groups := array_replace(config.citus_groups, node.groupid, -1);
         END IF;
     END LOOP;
+    config.first_value := segseq_internal.citus_share_first_value(config);
     config.citus_groups := segseq_internal.citus_stripes(coalesce(config.citus_groups, '{0}'), present);
     config.node_total := cardinality(config.citus_groups);
 

@@ -66,6 +66,11 @@ BEGIN
         END IF;
         PERFORM segseq_internal.citus_order(format(
             'PERFORM %s.segseq_citus_follow(%L, %s)', home, OLD.table_name, segseq_internal.citus_row_sql(NEW)));
+        IF NEW.first_value IS DISTINCT FROM OLD.first_value THEN
+            PERFORM segseq_internal.citus_set_first_value(NEW.table_name, NEW.first_value);
+        ELSIF NEW.first_value IS NULL AND NEW.table_name = OLD.table_name THEN
+            PERFORM segseq_internal.citus_share_first_value(NEW);
+        END IF;
     ELSIF TG_OP = 'DELETE' THEN
         PERFORM segseq_internal.citus_order(format('DELETE FROM %s.increment_config WHERE table_name = %L', home, OLD.table_name));
     ELSIF EXISTS (SELECT FROM @extschema@.increment_config WHERE citus_groups IS NOT NULL) THEN
@@ -99,6 +104,7 @@ BEGIN
     ELSE
         PERFORM segseq_internal.citus_answers(name, 'SELECT ' || move);
     END IF;
+    PERFORM segseq_internal.citus_share_first_value(c) FROM @extschema@.increment_config c WHERE c.table_name = name;
 END
 $$;
 COMMENT ON FUNCTION segseq_citus_advance IS 'segseq internal: moves a sequence past a value on every Citus worker';

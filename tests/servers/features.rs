@@ -1,5 +1,7 @@
 //! What works in one database works in every arrangement.
 
+pub mod routing;
+
 use segseq_tests::{Cluster, Db, assert_distinct};
 
 use crate::fixture::*;

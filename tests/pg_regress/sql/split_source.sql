@@ -50,7 +50,8 @@ INSERT INTO copy_0 DEFAULT VALUES RETURNING id;
 -- The fix for one table of a family that draws from elsewhere moves them all.
 SELECT seg_create('other', shards => 2), seg_create('log_', shards => 2);
 CREATE TABLE log_0 (id bigint DEFAULT seg_nextval('other', 0));
-CREATE TABLE log_1 (id bigint DEFAULT seg_nextval('other', 1));
+CREATE TABLE log_1 (id bigint);
+SELECT count(*) FROM seg_attach('other', 'log_1', 1, auto_increment => true);
 :check
 :mend
 INSERT INTO log_0 SELECT FROM generate_series(1, 100);
