@@ -38,7 +38,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     LEFT JOIN segseq_internal.pools() p ON p.name = c.table_name,
          segseq_internal.suggested_skip(c, p.rate) suggested
     -- The clock or the servers keep the other sequences from going back.
-    WHERE standbys IS NOT NULL AND c.flag = 0 AND c.layout IS NULL AND c.servers IS NULL
+    WHERE (TABLE lossy) IS NOT NULL AND c.flag = 0 AND c.layout IS NULL AND c.servers IS NULL
 
     UNION ALL
     SELECT CASE WHEN fits THEN 'warning' ELSE 'error' END, 'skip_due', c.table_name::text,
