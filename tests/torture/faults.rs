@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
-use segseq_tests::{Cluster, Stop};
+use segseq_tests::{Cluster, Signal, Stop};
 
 use crate::campaign::Campaign;
 use crate::crowd::{hang_server_under_crowd, slow_servers_under_crowd};
@@ -33,6 +33,7 @@ pub const FAULTS: &[Fault] = faults![
     3 * cancel_statements,
     3 * terminate_backends,
     3 * terminate_workers,
+    2 * terminate_fetchers,
     12 * kill_backend,
     12 * kill_worker,
     6 * kill_postmaster,
@@ -97,6 +98,24 @@ fn terminate_backends(campaign: &mut Campaign) -> bool {
 
 fn terminate_workers(campaign: &mut Campaign) -> bool {
     pester(campaign, "pg_terminate_backend", WORKERS)
+}
+
+/// The worker that talks to ticket servers is not in `pg_stat_activity`, so this goes by the titles
+/// of a server's processes, which the other workers share.
+fn terminate_fetchers(campaign: &mut Campaign) -> bool {
+    let is_worker = |pid: &i32| {
+        let title = std::fs::read_to_string(format!("/proc/{pid}/cmdline"));
+        title.is_ok_and(|title| title.contains("segseq refill worker"))
+    };
+    let server = campaign.any_server();
+    campaign.wait_until("there is a worker to terminate", || {
+        let workers = server.cluster.processes().into_iter().filter(is_worker);
+        workers
+            .filter(|&pid| segseq_tests::signal(pid, Signal::Term))
+            .count()
+            > 0
+    });
+    true
 }
 
 fn kill_one_of(campaign: &mut Campaign, processes: &str) -> bool {
