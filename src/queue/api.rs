@@ -1,142 +1,133 @@
-//! The SQL functions: read and check the arguments, then delegate.
+//! The SQL functions. Each checks the caller's rights, then the arguments, and then delegates.
 
 use pgrx::pg_sys::Interval;
 
-use super::counter::{self, Request};
-use super::entries::{CONSUME, PRODUCE, Queue};
-use super::error::{Fault, Result};
+use super::counter::Counter;
+use super::entries::{CONSUME, MOST_ENTRIES, PRODUCE, Queue};
 use super::lease::Lease;
-use super::store::Kind;
-use crate::pg::call::{Call, Reply, sql_function};
-use crate::pg::direct::{Output, Text, Time, Wait};
-use crate::pg::report::Report;
+use super::push::Payloads;
+use super::store::Result;
+use crate::pg::entry::{Returned, sql_function};
+use crate::pg::param::{Bigints, Json, Jsons, Large, Set, Time};
 use crate::pg::session;
 
-sql_function!(seg_gapless_next = |call| on(Kind::Counter, call, next));
-sql_function!(seg_queue_push = |call| on(Kind::Queue, call, push));
-sql_function!(seg_queue_push_batch = |call| on(Kind::Queue, call, push_batch));
-sql_function!(seg_queue_claim = |call| on(Kind::Queue, call, claim));
-sql_function!(seg_queue_ack = |call| on(Kind::Queue, call, ack));
-sql_function!(seg_queue_ack_batch = |call| on(Kind::Queue, call, ack_batch));
-sql_function!(seg_queue_extend = |call| on(Kind::Queue, call, extend));
-sql_function!(seg_queue_release = |call| on(Kind::Queue, call, release));
+const MOST_PAYLOAD_BYTES: usize = 64 << 20;
+const MOST_BATCH_BYTES: usize = 256 << 20;
 
-/// Runs `body` on the counter or queue that the first argument names.
-fn on(kind: Kind, call: Call, body: fn(&[u8], Call) -> Result<Reply>) -> Result<Reply, Report> {
-    let name = call
-        .text(0)
-        .ok_or_else(|| Report::new(b"22004", format!("{kind} name must not be null")))?;
-    body(name, call).map_err(|fault| fault.report(kind, &name.into()))
+sql_function!(seg_gapless_next = next(name, key, count, nowait));
+fn next(name: &[u8], key: &[u8], count: i64, nowait: bool) -> Result<i64> {
+    let counter = Counter::open(name)?;
+    counter
+        .store
+        .require(count > 0, "count must be at least 1")?;
+    counter.next(key, count, nowait)
 }
 
-fn next(name: &[u8], call: Call) -> Result<Reply> {
-    let key = Text::copy_of(required(call.text(1), "key")?);
-    let count = positive_count(call.bigint(2))?;
-    let wait = if required(call.scalar(3), "nowait")? {
-        Wait::Never
-    } else {
-        Wait::Block
-    };
-    Ok(counter::next(name, &Request { key, count, wait })?.into())
+sql_function!(seg_queue_push = push(queue, payload, delay));
+fn push(queue: &[u8], payload: Json, delay: Interval) -> Result<i64> {
+    let queue = Queue::open(queue, &PRODUCE)?;
+    queue
+        .store
+        .limit("payload", payload.size(), MOST_PAYLOAD_BYTES, "bytes")?;
+    queue.require_delay("delay", &delay)?;
+    Ok(queue.push(Payloads::One(payload.into()), &delay)?[0])
 }
 
-fn push(name: &[u8], call: Call) -> Result<Reply> {
-    let (payload, delay) = (required(call.json(1), "payload")?, delay(call, 2)?);
-    Ok(Queue::with(name, &PRODUCE, |queue| queue.push(&[payload], &delay))?[0].into())
+sql_function!(seg_queue_push_batch = push_batch(queue, payloads, delay));
+fn push_batch(queue: &[u8], payloads: Jsons, delay: Interval) -> Result<impl Returned + use<>> {
+    let queue = Queue::open(queue, &PRODUCE)?;
+    let (payloads, count, _) = queue.batch("payloads", payloads)?;
+    queue.require_delay("delay", &delay)?;
+    Ok(seqs(
+        queue.push(Payloads::Several(payloads.into(), count), &delay)?,
+    ))
 }
 
-fn push_batch(name: &[u8], call: Call) -> Result<Reply> {
-    let (payloads, delay) = (all_required(call.jsons(1), "payloads")?, delay(call, 2)?);
-    Ok(call.reply_bigints(Queue::with(name, &PRODUCE, |queue| {
-        queue.push(&payloads, &delay)
-    })?))
-}
-
-fn claim(name: &[u8], call: Call) -> Result<Reply> {
-    let lease = required(call.interval(1), "lease")?;
-    let count = positive_count(call.scalar::<i32>(2).map(i64::from))? as usize;
-    let worker = match call.text(3) {
-        Some(worker) => Text::copy_of(worker),
-        None => Text::copy_of(format!("pid {}", session::pid()).as_bytes()),
-    };
-    let claimed = Queue::with(name, &CONSUME, |queue| queue.claim(&lease, count, worker))?;
-    Ok(call.reply_outputs(claimed.into_iter().map(|entry| {
-        [
-            entry.seq.into(),
-            entry.token.into(),
-            entry.payload.into(),
-            entry.attempts.into(),
-            entry.timeout.into(),
-        ]
-    })))
-}
-
-fn ack(name: &[u8], call: Call) -> Result<Reply> {
-    let lease = lease(call)?;
-    let finished = Queue::with(name, &CONSUME, |queue| queue.ack(&[lease]))?;
-    Ok(Output::from(!finished.is_empty()).into())
-}
-
-fn ack_batch(name: &[u8], call: Call) -> Result<Reply> {
-    let (seqs, tokens) = (
-        all_required(call.bigints(1), "seqs")?,
-        all_required(call.bigints(2), "tokens")?,
+sql_function!(seg_queue_claim = claim(queue, lease, count, worker));
+fn claim(
+    queue: &[u8],
+    lease: Interval,
+    count: i32,
+    worker: Option<&[u8]>,
+) -> Result<impl Returned + use<>> {
+    let queue = Queue::open(queue, &CONSUME)?;
+    queue.store.require(count > 0, "count must be at least 1")?;
+    let worker = worker.map_or_else(
+        || format!("pid {}", session::pid()).as_bytes().into(),
+        Into::into,
     );
-    if seqs.len() != tokens.len() {
-        return Err(Fault::Invalid("seqs and tokens must have the same length"));
+    Ok(Set(queue.claim(&lease, count as usize, worker)?))
+}
+
+sql_function!(seg_queue_ack = ack(queue, seq, token));
+fn ack(queue: &[u8], seq: i64, token: i64) -> Result<bool> {
+    let finished = Queue::open(queue, &CONSUME)?.ack([Lease { seq, token }].into_iter())?;
+    Ok(!finished.is_empty())
+}
+
+sql_function!(seg_queue_ack_batch = ack_batch(queue, seqs, tokens));
+fn ack_batch(queue: &[u8], given: Bigints, tokens: Bigints) -> Result<impl Returned + use<>> {
+    let queue = Queue::open(queue, &CONSUME)?;
+    let ((_, count, given), (_, others, tokens)) =
+        (queue.batch("seqs", given)?, queue.batch("tokens", tokens)?);
+    queue
+        .store
+        .require(count == others, "seqs and tokens must have the same length")?;
+    let leases = given
+        .as_chunks()
+        .0
+        .iter()
+        .zip(tokens.as_chunks().0)
+        .map(|(&seq, &token)| Lease {
+            seq: i64::from_ne_bytes(seq),
+            token: i64::from_ne_bytes(token),
+        });
+    Ok(seqs(queue.ack(leases)?))
+}
+
+sql_function!(seg_queue_extend = extend(queue, seq, token, lease));
+fn extend(queue: &[u8], seq: i64, token: i64, lease: Interval) -> Result<bool> {
+    Queue::open(queue, &CONSUME)?.extend(Lease { seq, token }, &lease)
+}
+
+sql_function!(seg_queue_release = release(queue, seq, token, delay));
+fn release(queue: &[u8], seq: i64, token: i64, delay: Interval) -> Result<bool> {
+    let queue = Queue::open(queue, &CONSUME)?;
+    queue.require_delay("delay", &delay)?;
+    Ok(queue.give_back(Lease { seq, token }, true, &delay, &delay))
+}
+
+fn seqs(seqs: Vec<i64>) -> impl Returned {
+    Set(seqs.into_iter().map(|seq| [seq.into()]))
+}
+
+impl Queue<'_> {
+    fn require_delay(&self, argument: &str, delay: &Interval) -> Result<()> {
+        let now = Time::now();
+        self.store.require(
+            now.plus(delay) >= now,
+            format_args!("{argument} must not be negative"),
+        )
     }
-    let leases: Vec<_> = seqs
-        .into_iter()
-        .zip(tokens)
-        .map(|(seq, token)| Lease { seq, token })
-        .collect();
-    Ok(call.reply_bigints(Queue::with(name, &CONSUME, |queue| queue.ack(&leases))?))
-}
 
-fn extend(name: &[u8], call: Call) -> Result<Reply> {
-    let (lease, duration) = (lease(call)?, required(call.interval(3), "lease")?);
-    Ok(Output::from(Queue::with(name, &CONSUME, |queue| {
-        queue.extend(lease, &duration)
-    })?)
-    .into())
-}
-
-fn release(name: &[u8], call: Call) -> Result<Reply> {
-    let (lease, delay) = (lease(call)?, delay(call, 3)?);
-    Ok(Output::from(Queue::with(name, &CONSUME, |queue| {
-        queue.release(lease, &delay)
-    })?)
-    .into())
-}
-
-fn required<T>(argument: Option<T>, name: &'static str) -> Result<T> {
-    argument.ok_or(Fault::Null(name))
-}
-
-fn all_required<T>(array: Option<Vec<Option<T>>>, name: &'static str) -> Result<Vec<T>> {
-    let items = required(array, name)?;
-    items
-        .into_iter()
-        .collect::<Option<_>>()
-        .ok_or(Fault::NullItem(name))
-}
-
-fn positive_count(count: Option<i64>) -> Result<i64> {
-    Some(required(count, "count")?)
-        .filter(|&count| count > 0)
-        .ok_or(Fault::Invalid("count must be at least 1"))
-}
-
-fn lease(call: Call) -> Result<Lease> {
-    Ok(Lease {
-        seq: required(call.bigint(1), "seq")?,
-        token: required(call.bigint(2), "token")?,
-    })
-}
-
-fn delay(call: Call, n: usize) -> Result<Interval> {
-    let (delay, now) = (required(call.interval(n), "delay")?, Time::now());
-    (now.plus(&delay) >= now)
-        .then_some(delay)
-        .ok_or(Fault::Invalid("delay must not be negative"))
+    /// An array within the limits, with the number and the bytes of its items.
+    fn batch<'a, const TYPE: u32>(
+        &self,
+        argument: &str,
+        array: Large<'a, TYPE>,
+    ) -> Result<(Large<'a, TYPE>, usize, &'a [u8])> {
+        let split = |error: crate::pg::report::Report| error.hint("Pass them in several calls.");
+        self.store
+            .limit(argument, array.size(), MOST_BATCH_BYTES, "bytes")
+            .map_err(split)?;
+        let null = || {
+            self.store
+                .refuses(b"22004", format!("{argument} must not contain a null"))
+        };
+        let unpacked = array.unpack().ok_or_else(null)?;
+        self.store
+            .limit(argument, unpacked.1, MOST_ENTRIES, "items")
+            .map_err(split)?;
+        Ok(unpacked)
+    }
 }

@@ -15,7 +15,30 @@ use pgrx::pg_sys::{Oid, TransactionId};
 use crate::pg::local::Local;
 use crate::pg::xact::{self, Fate};
 
-pub const LANE_START: i64 = i64::MIN;
+/// An entry's place in its lane: its timeout, then its seq.
+pub type Position = (i64, i64);
+
+/// Entries with one timeout and nearby seqs.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub timeout: i64,
+    pub first: i64,
+    pub last: i64,
+}
+
+/// Where a lane may hold entries.
+#[derive(Clone)]
+pub struct Head {
+    /// Before `from`, in order. An entry of an open transaction can stay behind for long, and must
+    /// not hold the bookmark back.
+    pub behind: Vec<Span>,
+    pub from: Position,
+}
+
+const LANE_START: Head = Head {
+    behind: Vec::new(),
+    from: (i64::MIN, i64::MIN),
+};
 
 const LIFETIME: Duration = Duration::from_secs(1);
 /// A bookmark also lasts this many times as long as the scan that renewed it, which bounds the
@@ -23,11 +46,11 @@ const LIFETIME: Duration = Duration::from_secs(1);
 const PAYBACK: u32 = 20;
 const MOST_BOOKMARKS: usize = 4096;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Saved {
-    settled: i64,
-    /// A position further on, past rows that come back if that subtransaction rolls back.
-    tentative: Option<(TransactionId, i64)>,
+    settled: Head,
+    /// A head further on, past rows that come back if that subtransaction rolls back.
+    tentative: Option<(TransactionId, Head)>,
     lapses: Instant,
 }
 
@@ -36,64 +59,57 @@ static SAVED: Local<RefCell<BTreeMap<(u32, u8), Saved>>> =
 
 pub struct Bookmark {
     key: (u32, u8),
-    /// The seq or timeout to scan from.
-    pub position: i64,
+    pub head: Head,
+    /// Where the lane began before, also if this scan goes back to its start.
+    pub known_from: Position,
+    /// `None` while it is renewed by a scan from the lane's start.
     saved: Option<Saved>,
-    renewing: bool,
     opened: Instant,
 }
 
 impl Bookmark {
     pub fn open(table: Oid, lane: u8, renew: bool) -> Bookmark {
         let (key, opened) = ((table.to_u32(), lane), Instant::now());
-        let mut saved = SAVED.borrow().get(&key).copied();
-        let mut position = LANE_START;
+        let saved = SAVED.borrow().get(&key).cloned();
+        let known_from = saved
+            .as_ref()
+            .map_or(LANE_START.from, |saved| saved.settled.from);
         // The fate of a transaction that is long past can no longer be looked up.
-        let valid = saved
-            .as_mut()
-            .filter(|saved| opened < saved.lapses && !renew);
-        let renewing = valid.is_none();
-        if let Some(saved) = valid {
-            position = saved.settled;
+        let mut saved = saved.filter(|saved| opened < saved.lapses && !renew);
+        let head = saved.as_mut().map_or(LANE_START, |saved| {
             match saved
                 .tentative
                 .take()
-                .map(|(xid, further)| (xact::fate(xid), further))
+                .map(|(xid, head)| (xact::fate(xid), head))
             {
-                Some((Fate::Committed, further)) => (saved.settled, position) = (further, further),
-                Some((Fate::Ours, further)) => position = further,
+                Some((Fate::Ours, further)) => return further,
+                Some((Fate::Committed, further)) => saved.settled = further,
                 Some((Fate::Other, _)) | None => {}
             }
-        }
+            saved.settled.clone()
+        });
         Bookmark {
             key,
-            position,
+            head,
+            known_from,
             saved,
-            renewing,
             opened,
         }
     }
 
     pub fn is_renewing(&self) -> bool {
-        self.renewing
+        self.saved.is_none()
     }
 
-    /// `head` is the first row of a dirty scan from the bookmark; `None` if the lane was empty.
-    pub fn save(self, head: Option<i64>) {
-        let mut saved = match self.saved {
-            Some(saved) if !self.renewing => saved,
-            before => Saved {
-                // An empty lane has no head to go by, and nothing behind the old bookmark either.
-                settled: before
-                    .filter(|_| head.is_none())
-                    .map_or(LANE_START, |before| before.settled),
-                tentative: None,
-                lapses: Instant::now() + LIFETIME + self.opened.elapsed() * PAYBACK,
-            },
-        };
+    /// `head` is what a dirty scan from the bookmark has found.
+    pub fn save(self, head: Head) {
+        let mut saved = self.saved.unwrap_or_else(|| Saved {
+            settled: LANE_START,
+            tentative: None,
+            lapses: Instant::now() + LIFETIME + self.opened.elapsed() * PAYBACK,
+        });
         // Every change that hid a row from the scan is undone only together with the current
         // subtransaction, since a rollback takes back all that came later too.
-        let head = head.unwrap_or(self.position.max(saved.settled));
         match (xact::top_transaction(), xact::subtransaction()) {
             (None, _) => saved.settled = head,
             (Some(_), current) => saved.tentative = current.map(|xid| (xid, head)),

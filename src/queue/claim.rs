@@ -2,37 +2,65 @@
 
 use pgrx::pg_sys::Interval;
 
-use super::entries::*;
-use super::error::Result;
+use super::entries::{BY_LANE, ENTRIES_AT_ONCE, MOST_ENTRIES, Queue};
 use super::free::Free;
-use super::lease::lease_end;
-use crate::pg::direct::{Json, Locked, Text, Time, Wait};
+use super::store::Result;
+use crate::pg::param::{self, Param, Time};
+use crate::pg::plan::Statement;
+use crate::pg::scan;
 
-pub struct Claimed {
-    pub seq: i64,
-    pub token: i64,
-    pub payload: Option<Json>,
-    pub attempts: i32,
-    pub timeout: Time,
-}
+/// An entry's tokens rise whatever the clock does, on any server that its row is copied to. The
+/// clock, in $4, sets apart the claims that left no trace in the row: those that rolled back or were
+/// lost in a crash, and those of an earlier queue of the same name.
+const LEASE: Statement = Statement::new(
+    "UPDATE ONLY {table}
+     SET timeout = $3, token = greatest(token + 1, $4 + seq % 2048), leased = true, worker = $5,
+         attempts = least(attempts, 2147483646) + 1,
+         lane = CASE WHEN attempts >= $6 THEN 'l' ELSE 't' END::\"char\"
+     WHERE ctid = ANY (ARRAY(
+         SELECT ctid FROM ONLY {table}
+         WHERE ctid = ANY ($1) AND lane IN ('w', 't') AND timeout <= $2
+         FOR NO KEY UPDATE SKIP LOCKED))
+     RETURNING seq, token, payload, attempts, timeout",
+);
+
+/// A dirty scan takes no predicate locks. This takes those that stand for "nothing more is free".
+const COUNT_FREE: Statement = Statement::by(
+    BY_LANE,
+    "SELECT count(*) FROM ONLY {table} WHERE lane IN ('w', 't') AND timeout <= $1",
+);
 
 impl Queue<'_> {
     /// At most `count` entries, in the order of seq.
-    pub fn claim(&self, lease: &Interval, count: usize, worker: Text) -> Result<Vec<Claimed>> {
-        let mut claimed = Vec::new();
-        let mut writer = None;
+    pub fn claim(&self, lease: &Interval, count: usize, worker: Param) -> Result<Vec<[Param; 5]>> {
+        let (count, mut claimed) = (count.min(MOST_ENTRIES), Vec::new());
+        let before_last = Some(self.settings.max_attempts - 1).filter(|&attempts| attempts >= 0);
+        let before_last = before_last.unwrap_or(i32::MAX).into();
         for thorough in [false, true] {
             let now = Time::now();
-            let timeout = lease_end(now, lease)?;
+            let timeout = self.lease_end(now, lease)?.into();
             let mut free = Free::at(&self.table, now, count, thorough);
-            while claimed.len() < count
-                && let Some(place) = free.next()
-            {
-                let writer = writer.get_or_insert_with(|| self.table.writer());
-                if let Ok(entry) = writer.lock(place, Wait::Skip) {
-                    let instant = Time(now.0 + claimed.len() as i64);
-                    claimed.push(self.lease(entry, instant, timeout, worker));
+            loop {
+                let wanted = (count - claimed.len()).min(ENTRIES_AT_ONCE);
+                let places: Vec<_> = std::iter::from_fn(|| free.next()).take(wanted).collect();
+                if places.is_empty() {
+                    break;
                 }
+                // 52 bits of microseconds last until 2142.
+                let (places, clock) = (
+                    Param::array(places.iter()),
+                    Time::now().0.wrapping_mul(2048),
+                );
+                let params = [
+                    places,
+                    now.into(),
+                    timeout,
+                    clock.into(),
+                    worker,
+                    before_last,
+                ];
+                param::reserve(&mut claimed, wanted);
+                claimed.extend(self.table.run(LEASE, &params).all::<5>());
             }
             let done = !claimed.is_empty() || free.is_thorough();
             free.end();
@@ -40,43 +68,16 @@ impl Queue<'_> {
                 break;
             }
         }
-        if let Some(writer) = writer {
-            writer.finish();
+        if claimed.len() < count && scan::is_serializable() {
+            self.table.run(COUNT_FREE, &[Time::now().into()]);
         }
-        claimed.sort_by_key(|entry| entry.seq);
+        claimed.sort_unstable_by_key(|[seq, ..]| seq.int());
         Ok(claimed)
     }
 
-    fn lease(&self, entry: Locked, instant: Time, timeout: Time, worker: Text) -> Claimed {
-        let seq = entry.get(SEQ);
-        let token = next_token(entry.get(TOKEN), instant, seq);
-        let attempts = entry.get(ATTEMPTS).saturating_add(1);
-        let payload = entry.copy(PAYLOAD);
-        let is_last = (1..=attempts).contains(&self.settings.max_attempts);
-        entry.update(&[
-            TIMEOUT.is(timeout),
-            TOKEN.is(token),
-            ATTEMPTS.is(attempts),
-            LANE.is(if is_last { LAST } else { TIMED }),
-            LEASED.is(true),
-            WORKER.is(worker),
-        ]);
-        Claimed {
-            seq,
-            token,
-            payload,
-            attempts,
-            timeout,
-        }
+    pub fn lease_end(&self, now: Time, lease: &Interval) -> Result<Time> {
+        let end = now.plus(lease);
+        self.store.require(end > now, "lease must be positive")?;
+        Ok(end)
     }
-}
-
-/// An entry's tokens rise whatever the clock does, on any server that its row is copied to. The
-/// clock sets apart the claims that left no trace in the row: those that rolled back or were lost
-/// in a crash, and those of an earlier queue of the same name.
-fn next_token(previous: i64, Time(microseconds): Time, seq: i64) -> i64 {
-    // 52 bits of microseconds last until 2142.
-    const SEQ_VALUES: i64 = 1 << 11;
-    let by_clock = microseconds.wrapping_mul(SEQ_VALUES) | seq.rem_euclid(SEQ_VALUES);
-    by_clock.max(previous.wrapping_add(1))
 }

@@ -3,133 +3,131 @@
 use std::cell::{LazyCell, RefCell};
 use std::collections::HashMap;
 
-use pgrx::pg_sys::{Oid, TransactionId};
+use pgrx::pg_sys::{ACL_UPDATE, INT8OID, Oid, TEXTOID, TIMESTAMPTZOID, TransactionId};
 use serde::Deserialize;
 
-use super::error::{Fault, Result};
-use super::store::{self, Kind, Privilege};
-use crate::pg::direct::{
-    Bound, Busy, Column, Found, Place, Right, Shape, Sight, Table, Text, Time, Wait, Writer,
-};
+use super::store::{Kind, Privilege, Result, Store};
 use crate::pg::local::Local;
-use crate::pg::locks::Running;
-use crate::pg::xact::{keeps_snapshot, top_transaction};
+use crate::pg::param::{Param, Place};
+use crate::pg::plan::Statement;
+use crate::pg::scan::{Bound, DirtyScan};
+use crate::pg::user_table::{Right, Shape, UserTable};
+use crate::pg::{locks, xact};
 
-const KEY: Column<Text> = Column::at(0);
-const LAST_VALUE: Column<i64> = Column::at(1);
-const DRAWN_AT: Column<Time> = Column::at(2);
+/// A B-tree holds up to 2,700 bytes.
+pub const MOST_KEY_BYTES: usize = 2600;
 
-const SHAPE: Shape = Shape {
-    fields: &[KEY.field(), LAST_VALUE.field(), DRAWN_AT.field()],
-    indexes: &[&[KEY.field()]],
+pub const SHAPE: Shape = Shape {
+    columns: &[
+        ("key", TEXTOID),
+        ("last_value", INT8OID),
+        ("drawn_at", TIMESTAMPTZOID),
+    ],
+    indexes: &[&[1]],
 };
 const BY_KEY: usize = 0;
 
-const DRAW: Privilege = Privilege {
+pub const DRAW: Privilege = Privilege {
     name: "draw",
-    rights: &[Right::Update(DRAWN_AT.field())],
+    rights: &[Right(ACL_UPDATE, 3)],
+    writes: true,
 };
+
+// In all three, $3 is the highest `last_value` that has room for $2 more.
+const ADVANCE: Statement = Statement::by(
+    BY_KEY,
+    "UPDATE ONLY {table} SET last_value = last_value + $2, drawn_at = clock_timestamp()
+     WHERE key = $1 AND last_value <= $3 RETURNING last_value, ctid",
+);
+const ADVANCE_AT: Statement = Statement::new(
+    "UPDATE ONLY {table} SET last_value = last_value + $2, drawn_at = clock_timestamp()
+     WHERE ctid = $4 AND key = $1 AND last_value <= $3 RETURNING last_value, ctid",
+);
+const BEGIN_KEY: Statement = Statement::new(
+    "INSERT INTO {table} AS counter VALUES ($1, $4, clock_timestamp())
+     ON CONFLICT (key) DO UPDATE SET last_value = counter.last_value + $2, drawn_at = clock_timestamp()
+     WHERE counter.last_value <= $3 RETURNING last_value, ctid",
+);
+
+/// How long `nowait` waits after all, for a rival that takes the key just after it has looked.
+const RACE_MS: i64 = 50;
 
 #[derive(Deserialize)]
 struct Settings {
     start: i64,
 }
 
-pub struct Request {
-    pub key: Text,
-    pub count: i64,
-    pub wait: Wait,
+pub struct Counter<'a> {
+    pub store: Store<'a>,
+    pub table: UserTable,
+    pub start: i64,
 }
 
-/// The first of `count` numbers.
-pub fn next(name: &[u8], request: &Request) -> Result<i64> {
-    let (found, table, Settings { start }) = store::open(Kind::Counter, name, &SHAPE, &DRAW)?;
-    let first = request.attempt(table, &|| start)?;
-    first.map_or_else(|| advance(found, request, &|| start), Ok)
-}
-
-/// The same without a check of rights. A new key begins at `start`.
-pub fn advance(counter: Found, request: &Request, start: &dyn Fn() -> i64) -> Result<i64> {
-    loop {
-        if let Some(first) = request.attempt(counter.open(&SHAPE)?, start)? {
-            return Ok(first);
-        }
-    }
-}
-
-impl Request {
-    /// `None` if it needs a newer snapshot.
-    fn attempt(&self, table: Table, start: &dyn Fn() -> i64) -> Result<Option<i64>> {
-        let mut writer = table.writer();
-        let drawn = match self.find(&table, &mut writer) {
-            Some(place) => self.update(&mut writer, place)?,
-            None => self.create(&table, &mut writer, start())?,
-        };
-        if let Some((_, place)) = drawn {
-            Written::remember(&table, self.key, place);
-        }
-        writer.finish();
-        table.close();
-        Ok(drawn.map(|(first, _)| first))
+impl<'a> Counter<'a> {
+    pub fn open(name: &'a [u8]) -> Result<Self> {
+        let store = Store(Kind::Counter, name);
+        Self::of(store, store.open(&DRAW)?)
     }
 
-    fn find(&self, table: &Table, writer: &mut Writer) -> Option<Place> {
-        if let Some(place) = Written::recall(table, self.key)
-            && let Some(key) = writer.fetch(place).and_then(|row| row.copy(KEY))
-            && key.bytes() == self.key.bytes()
-        {
-            return Some(place);
+    pub fn of(store: Store<'a>, table: UserTable) -> Result<Self> {
+        let Settings { start } = store.settings(&table)?;
+        let table = store.checked(table, &SHAPE)?;
+        Ok(Self {
+            store,
+            table,
+            start,
+        })
+    }
+
+    /// The first of `count` numbers.
+    pub fn next(&self, key: &[u8], count: i64, nowait: bool) -> Result<i64> {
+        self.store
+            .limit("key", key.len(), MOST_KEY_BYTES, "bytes")?;
+        let draw = || advance(self.store, &self.table, key, count, || self.start);
+        if !nowait || Written::recall(&self.table, key).is_some() {
+            return draw();
         }
-        let mut scan = table.scan(BY_KEY, Sight::Snapshot, &[Bound::Equal(KEY.is(self.key))]);
-        let place = scan.next().map(|row| row.place());
+        let busy = || self.store.is(b"55P03", "is in use by another transaction");
+        let mut scan = DirtyScan::new(&self.table, BY_KEY, [Bound::Equal(1, key.into())]);
+        let is_busy = scan.next([]).is_some_and(|row| row.is_changing);
         scan.end();
-        place
-    }
-
-    fn update(&self, writer: &mut Writer, place: Place) -> Result<Option<(i64, Place)>> {
-        let row = match writer.lock(place, self.wait) {
-            Ok(row) => row,
-            Err(Busy::Gone) => return Ok(None),
-            Err(Busy::Held) => return Err(Fault::Busy),
-            Err(Busy::Conflict) => return Err(Fault::Conflict),
-        };
-        let before = row.get(LAST_VALUE);
-        let last = before.checked_add(self.count).ok_or(Fault::Exhausted)?;
-        let place = row.update(&[LAST_VALUE.is(last), DRAWN_AT.is(Time::now())]);
-        Ok(Some((before + 1, place)))
-    }
-
-    /// Inserts the key's row, unless another transaction has. Leaving that race to the unique index
-    /// would fail the loser, and would make `nowait` wait.
-    fn create(
-        &self,
-        table: &Table,
-        writer: &mut Writer,
-        start: i64,
-    ) -> Result<Option<(i64, Place)>> {
-        let last = start.checked_add(self.count - 1).ok_or(Fault::Exhausted)?;
-        let inserted = table.exclusively(|| {
-            let mut scan = table.scan(BY_KEY, Sight::Dirty, &[Bound::Equal(KEY.is(self.key))]);
-            let rival = scan.next().is_some().then(|| scan.writer());
-            scan.end();
-            match rival {
-                Some(open_transaction) => Err(open_transaction),
-                None => Ok(writer.insert(&[
-                    KEY.is(self.key),
-                    LAST_VALUE.is(last),
-                    DRAWN_AT.is(Time::now()),
-                ])),
-            }
-        });
-        match inserted {
-            Ok(place) => return Ok(Some((start, place))),
-            Err(Some(_)) if self.wait != Wait::Block => return Err(Fault::Busy),
-            Err(Some(open_transaction)) => Running::new(open_transaction).map_or((), Running::wait),
-            Err(None) if keeps_snapshot() => return Err(Fault::Conflict),
-            Err(None) => {}
+        match is_busy {
+            true => Err(busy()),
+            false => locks::within(RACE_MS, busy, draw),
         }
-        Ok(None)
     }
+}
+
+/// The first of `count` numbers from a counter's table. A new key begins at `start`.
+pub fn advance(
+    store: Store,
+    table: &UserTable,
+    key: &[u8],
+    count: i64,
+    start: impl FnOnce() -> i64,
+) -> Result<i64> {
+    let [text, more, room]: [Param; 3] = [key.into(), count.into(), (i64::MAX - count).into()];
+    let [last, place] = Written::recall(table, key)
+        .and_then(|place| {
+            table
+                .run(ADVANCE_AT, &[text, more, room, (&place).into()])
+                .first()
+        })
+        .or_else(|| table.run(ADVANCE, &[text, more, room]).first())
+        .or_else(|| {
+            let last = start().checked_add(count - 1)?;
+            table
+                .run(BEGIN_KEY, &[text, more, room, last.into()])
+                .first()
+        })
+        .ok_or_else(|| {
+            store.is(
+                b"2200H",
+                format!("would pass its maximum value ({})", i64::MAX),
+            )
+        })?;
+    Written::remember(table, key, place.get().expect("a row has a place"));
+    Ok(last.int() - (count - 1))
 }
 
 /// Where this transaction last wrote each key. The index leads to the oldest version, and none that
@@ -145,24 +143,20 @@ static WRITTEN: Local<LazyCell<RefCell<Written>>> = Local::new(LazyCell::new(Ref
 impl Written {
     const MOST_KEYS: usize = 1024;
 
-    fn recall(table: &Table, key: Text) -> Option<Place> {
-        let transaction = Some(top_transaction()?);
-        let key = (table.oid(), key.bytes().to_vec());
-        let written = WRITTEN.borrow();
-        written
-            .places
-            .get(&key)
+    fn recall(table: &UserTable, key: &[u8]) -> Option<Place> {
+        let (transaction, written) = (Some(xact::top_transaction()?), WRITTEN.borrow());
+        let place = written.places.get(&(table.oid, key.to_vec()));
+        place
             .copied()
             .filter(|_| written.transaction == transaction)
     }
 
-    fn remember(table: &Table, key: Text, place: Place) {
-        let (transaction, key) = (top_transaction(), (table.oid(), key.bytes().to_vec()));
-        let mut written = WRITTEN.borrow_mut();
+    fn remember(table: &UserTable, key: &[u8], place: Place) {
+        let (transaction, mut written) = (xact::top_transaction(), WRITTEN.borrow_mut());
         if written.transaction != transaction || written.places.len() >= Self::MOST_KEYS {
             written.transaction = transaction;
             written.places.clear();
         }
-        written.places.insert(key, place);
+        written.places.insert((table.oid, key.to_vec()), place);
     }
 }

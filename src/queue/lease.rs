@@ -1,11 +1,13 @@
-//! What the holder of a token can do: ack, extend and release.
+//! What the holder of a token can do. A lease that has run out still holds until another claim
+//! replaces it.
 
 use pgrx::pg_sys::Interval;
 
-use super::entries::*;
-use super::error::{Fault, Result};
+use super::entries::{BY_SEQ, ENTRIES_AT_ONCE, FINISHED, Queue};
 use super::free::Lane;
-use crate::pg::direct::{Bound, Busy, Locked, Place, Row, Sight, Time, Wait, Writer};
+use super::store::Result;
+use crate::pg::param::{self, Param, Time};
+use crate::pg::plan::Statement;
 
 #[derive(Clone, Copy)]
 pub struct Lease {
@@ -13,121 +15,121 @@ pub struct Lease {
     pub token: i64,
 }
 
-impl Lease {
-    /// A lease that has run out still holds until another claim replaces it.
-    fn holds(self, entry: &Row) -> bool {
-        entry.get(LEASED) && entry.get(TOKEN) == self.token
-    }
-
-    /// `None` if the lease was ended or replaced while this waited.
-    fn lock<'a>(self, writer: &'a mut Writer, place: Place) -> Result<Option<Locked<'a>>> {
-        match writer.lock(place, Wait::Block) {
-            Err(Busy::Conflict) => Err(Fault::Conflict),
-            locked => Ok(locked.ok().filter(|entry| self.holds(entry))),
-        }
-    }
+/// For one entry, and for several. Their seqs ascend, so `width_bucket` finds each one's token by
+/// a binary search, where a join could be planned badly.
+macro_rules! for_leases {
+    ($change:literal) => {
+        [
+            Statement::by(BY_SEQ, concat!($change, " WHERE seq = $1 AND token = $2 AND leased RETURNING seq, attempts")),
+            Statement::by(BY_SEQ, concat!($change, " WHERE seq = ANY ($1) AND token = $2[width_bucket(seq, $1)] AND leased RETURNING seq, attempts")),
+        ]
+    };
 }
+const DELETE: [Statement; 2] = for_leases!("DELETE FROM ONLY {table}");
+const RETAIN: [Statement; 2] =
+    for_leases!("UPDATE ONLY {table} SET lane = 'f', leased = false, timeout = clock_timestamp()");
 
-pub fn lease_end(now: Time, lease: &Interval) -> Result<Time> {
-    Some(now.plus(lease))
-        .filter(|&end| end > now)
-        .ok_or(Fault::Invalid("lease must be positive"))
-}
+const EXTEND: Statement = Statement::by(
+    BY_SEQ,
+    "UPDATE ONLY {table} SET timeout = $3 WHERE seq = $1 AND token = $2 AND leased RETURNING true",
+);
+
+/// The entry is dead after $4 attempts. Otherwise it is free after $5 microseconds, doubled for each
+/// earlier attempt, or else at $6.
+const GIVE_BACK: Statement = Statement::by(
+    BY_SEQ,
+    "UPDATE ONLY {table}
+     SET leased = false, lane = CASE WHEN attempts >= $4 THEN 'l' ELSE 't' END::\"char\",
+         timeout = CASE WHEN attempts >= $4 THEN $3
+                   ELSE least($3 + least($5 * 2 ^ least(attempts - 1, 62), 1e17) * interval '1 microsecond', $6) END
+     WHERE seq = $1 AND token = $2 AND leased RETURNING lane = 't' AND timeout = $3",
+);
+
+const DELETE_EXPIRED: Statement = Statement::new(
+    "DELETE FROM ONLY {table} WHERE ctid = ANY (ARRAY(
+         SELECT ctid FROM ONLY {table} WHERE ctid = ANY ($1) AND lane = 'f' AND timeout <= $2 FOR UPDATE SKIP LOCKED))",
+);
 
 impl Queue<'_> {
-    /// Returns the seqs of the entries that it finished.
-    pub fn ack(&self, leases: &[Lease]) -> Result<Vec<i64>> {
+    /// Returns the seqs of the entries that it finished, in the order of `leases`.
+    pub fn ack(&self, leases: impl Iterator<Item = Lease>) -> Result<Vec<i64>> {
         let retains = self.settings.retain_us > 0;
-        let mut writer = self.table.writer();
-        let finished = self.for_each_held(leases, |lease, place| {
-            if !retains && writer.delete_unlocked(place) {
-                return Ok(true);
+        let [one, several] = if retains { RETAIN } else { DELETE };
+        let (mut leases, mut finished) = (leases.peekable(), Vec::new());
+        while let Some(first) = leases.next() {
+            let mut run = vec![first];
+            while run.len() < ENTRIES_AT_ONCE
+                && let Some(next) = leases.next_if(|next| next.seq > run[run.len() - 1].seq)
+            {
+                run.push(next);
             }
-            let Some(entry) = lease.lock(&mut writer, place)? else {
-                return Ok(false);
+            let column = |part: fn(&Lease) -> i64| Param::array(run.iter().map(part));
+            let rows = match run.len() {
+                1 => self.table.run(one, &[first.seq.into(), first.token.into()]),
+                _ => self
+                    .table
+                    .run(several, &[column(|it| it.seq), column(|it| it.token)]),
             };
-            if retains {
-                entry.update(&[LANE.is(FINISHED), LEASED.is(false), TIMEOUT.is(Time::now())]);
-            } else {
-                entry.delete();
-            }
-            Ok(true)
-        })?;
-        if retains && !finished.is_empty() {
-            // Removing more than was added lets retention catch up after a burst.
-            self.trim(&mut writer, 2 * finished.len() + 8);
+            param::reserve(&mut finished, run.len());
+            finished.extend(rows.all().map(|[seq, _]| seq.int()));
         }
-        writer.finish();
+        if retains && !finished.is_empty() {
+            self.trim(finished.len());
+        }
         Ok(finished)
     }
 
-    pub fn extend(&self, lease: Lease, duration: &Interval) -> Result<bool> {
-        lease_end(Time::now(), duration)?;
-        self.if_held(lease, |entry| {
-            entry.update(&[TIMEOUT.is(lease_end(Time::now(), duration)?)]);
-            Ok(())
-        })
+    pub fn extend(&self, Lease { seq, token }: Lease, lease: &Interval) -> Result<bool> {
+        let params = [
+            seq.into(),
+            token.into(),
+            self.lease_end(Time::now(), lease)?.into(),
+        ];
+        Ok(self.table.run(EXTEND, &params).value() == Some(true))
     }
 
-    pub fn release(&self, lease: Lease, delay: &Interval) -> Result<bool> {
-        self.if_held(lease, |entry| {
-            let now = Time::now();
-            let is_dead = entry.get(LANE) == LAST;
-            let timeout = if is_dead { now } else { now.plus(delay) };
-            entry.update(&[LEASED.is(false), TIMEOUT.is(timeout)]);
-            if !is_dead && timeout == now {
-                self.announce();
-            }
-            Ok(())
-        })
-    }
-
-    fn if_held(&self, lease: Lease, change: impl Fn(Locked) -> Result<()>) -> Result<bool> {
-        let mut writer = self.table.writer();
-        let changed = self.for_each_held(&[lease], |lease, place| {
-            let entry = lease.lock(&mut writer, place)?;
-            Ok(entry.map(&change).transpose()?.is_some())
-        })?;
-        writer.finish();
-        Ok(!changed.is_empty())
-    }
-
-    /// Calls `change` for each entry whose lease holds in this call's snapshot, and returns the
-    /// seqs of those that it did change.
-    fn for_each_held(
+    /// Makes the entry free after `delay`, doubled for each earlier attempt up to `longest`. It is
+    /// dead instead after its last attempt, or without `retry`.
+    pub fn give_back(
         &self,
-        leases: &[Lease],
-        mut change: impl FnMut(Lease, Place) -> Result<bool>,
-    ) -> Result<Vec<i64>> {
-        let mut changed = Vec::with_capacity(leases.len());
-        // A claim's entries are mostly consecutive, and one descent of the index finds such a run.
-        for run in leases.chunk_by(|a, b| a.seq.checked_add(1) == Some(b.seq)) {
-            let (first, last) = (run[0].seq, run[run.len() - 1].seq);
-            let bounds = [Bound::AtLeast(SEQ.is(first)), Bound::AtMost(SEQ.is(last))];
-            let mut scan = self.table.scan(BY_SEQ, Sight::Snapshot, &bounds);
-            while let Some(entry) = scan.next() {
-                let lease = run[(entry.get(SEQ) - first) as usize];
-                if lease.holds(&entry) && change(lease, entry.place())? {
-                    changed.push(lease.seq);
-                }
-                if lease.seq == last {
-                    break;
-                }
-            }
-            scan.end();
+        lease: Lease,
+        retry: bool,
+        delay: &Interval,
+        longest: &Interval,
+    ) -> bool {
+        let last_attempt = match self.settings.max_attempts {
+            _ if !retry => 0,
+            0 => i32::MAX,
+            most => most,
+        };
+        let now = Time::now();
+        let params = [
+            lease.seq.into(),
+            lease.token.into(),
+            now.into(),
+            last_attempt.into(),
+            now.plus(delay).0.saturating_sub(now.0).into(),
+            now.plus(longest).into(),
+        ];
+        let is_free = self.table.run(GIVE_BACK, &params).value();
+        if is_free == Some(true) {
+            self.announce();
         }
-        Ok(changed)
+        is_free.is_some()
     }
 
-    /// Deletes up to `most` entries that are past retention.
-    fn trim(&self, writer: &mut Writer, most: usize) {
-        let horizon = Time(Time::now().0.saturating_sub(self.settings.retain_us));
-        let mut expired = Lane::until(&self.table, FINISHED, horizon, false);
-        for (_, place) in std::iter::from_fn(|| expired.next()).take(most) {
-            if let Ok(entry) = writer.lock(place, Wait::Skip) {
-                entry.delete();
-            }
+    /// Deletes some entries that are past retention. Removing more than were `added` lets retention
+    /// catch up after a burst.
+    pub fn trim(&self, added: usize) {
+        let (most, now) = (2 * added + 8, Time::now());
+        let horizon = Time(now.0.saturating_sub(self.settings.retain_us));
+        let mut lane = Lane::new(&self.table, FINISHED, horizon, most, false);
+        let mut expired = std::iter::from_fn(|| lane.next()).take(most).peekable();
+        while expired.peek().is_some() {
+            let some: Vec<_> = expired.by_ref().take(ENTRIES_AT_ONCE).collect();
+            let places = Param::array(some.iter().map(|(_, place)| place));
+            self.table.run(DELETE_EXPIRED, &[places, horizon.into()]);
         }
-        expired.end();
+        lane.end();
     }
 }

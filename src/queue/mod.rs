@@ -7,7 +7,6 @@ mod bookmark;
 mod claim;
 mod counter;
 mod entries;
-mod error;
 mod free;
 mod lease;
 mod push;

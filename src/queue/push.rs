@@ -2,23 +2,42 @@
 
 use pgrx::pg_sys::Interval;
 
-use super::counter::{self, Request};
-use super::entries::*;
-use super::error::{Fault, Result};
-use super::store::Kind;
-use crate::pg::direct::{Found, Json, Sight, Text, Time, Wait};
-use crate::pg::{names, roles};
+use super::counter;
+use super::entries::{BY_SEQ, Queue, TIMED, WAITING};
+use super::store::Result;
+use crate::pg::names;
+use crate::pg::param::{self, Param, Time};
+use crate::pg::plan::Statement;
+
+const INSERT: Statement =
+    Statement::new("INSERT INTO {table} VALUES ($1, $3, $4, 0, 0, $5, false, NULL, $2)");
+const INSERT_ALL: Statement = Statement::new(
+    "INSERT INTO {table} SELECT unnest($1), $3, $4, 0, 0, $5, false, NULL, unnest($2)",
+);
+const HIGHEST: Statement = Statement::by(BY_SEQ, "SELECT max(seq) FROM ONLY {table}");
+
+#[derive(Clone, Copy)]
+pub enum Payloads {
+    One(Param),
+    /// An array, and its length.
+    Several(Param, usize),
+}
 
 impl Queue<'_> {
     /// Returns the entries' seqs.
-    pub fn push(&self, payloads: &[Json], delay: &Interval) -> Result<Vec<i64>> {
-        if payloads.is_empty() {
-            return Ok(Vec::new());
-        }
-        let numbers = self.numbers()?;
-        let first = match self.settings.gapless {
-            true => Some(self.reserve(numbers, payloads.len() as i64)?),
-            false => None,
+    pub fn push(&self, payloads: Payloads, delay: &Interval) -> Result<Vec<i64>> {
+        let (statement, payloads, seqs, numbered) = match payloads {
+            Payloads::Several(_, 0) => return Ok(Vec::new()),
+            Payloads::Several(array, count) => {
+                let seqs = self.number(count)?;
+                let numbered = Param::array(seqs.iter().copied());
+                (INSERT_ALL, array, seqs, numbered)
+            }
+            Payloads::One(payload) => {
+                let seqs = self.number(1)?;
+                let numbered = seqs[0].into();
+                (INSERT, payload, seqs, numbered)
+            }
         };
         // Read the clock only now, after the wait for other producers.
         let now = Time::now();
@@ -26,55 +45,33 @@ impl Queue<'_> {
             due if due > now => (TIMED, due),
             _ => (WAITING, Time::NEGATIVE_INFINITY),
         };
-        let mut writer = self.table.writer();
-        let mut seqs = Vec::with_capacity(payloads.len());
-        writer.insert_all((0..).zip(payloads).map(|(offset, &payload)| {
-            let seq = first.map_or_else(|| names::nextval(numbers.oid()), |first| first + offset);
-            seqs.push(seq);
-            [
-                SEQ.is(seq),
-                PUSHED_AT.is(now),
-                TIMEOUT.is(timeout),
-                TOKEN.is(0),
-                ATTEMPTS.is(0),
-                LANE.is(lane),
-                LEASED.is(false),
-                PAYLOAD.is(payload),
-            ]
-        }));
-        writer.finish();
+        self.table.run(
+            statement,
+            &[numbered, payloads, now.into(), timeout.into(), lane.into()],
+        );
         if lane == WAITING {
             self.announce();
         }
         Ok(seqs)
     }
 
-    /// Pushing advances this without a check of rights, and the queue's owner could name any
-    /// relation here. So it has to be that owner's own.
-    fn numbers(&self) -> Result<Found> {
-        let (name, owner) = (self.settings.numbers.as_bytes(), self.found.owner());
-        Found::find(Kind::Queue.schema(), name)
-            .filter(|numbers| numbers.owner() == owner)
-            .ok_or_else(|| Fault::Unnumbered {
-                numbers: name.into(),
-                owner: roles::name_of(owner),
-            })
+    fn number(&self, count: usize) -> Result<Vec<i64>> {
+        let (numbers, mut seqs) = (self.numbers()?, Vec::new());
+        param::reserve(&mut seqs, count);
+        if self.settings.gapless {
+            let numbers = self.store.checked(numbers, &counter::SHAPE)?;
+            // The counter has no row before the first push, or if only the entries were restored.
+            let start = || self.highest_seq().saturating_add(1);
+            let first = counter::advance(self.store, &numbers, b"", count as i64, start)?;
+            seqs.extend((0..count as i64).map(|offset| first + offset));
+        } else {
+            seqs.extend((0..count).map(|_| names::nextval(numbers.oid)));
+        }
+        Ok(seqs)
     }
 
-    fn reserve(&self, counter: Found, count: i64) -> Result<i64> {
-        let request = Request {
-            key: Text::copy_of(b""),
-            count,
-            wait: Wait::Block,
-        };
-        // The counter has no row before the first push, or if only the entries were restored.
-        counter::advance(counter, &request, &|| {
-            let mut scan = self.table.scan(BY_SEQ, Sight::Snapshot, &[]);
-            let start = scan
-                .previous()
-                .map_or(0, |newest| newest.get(SEQ).saturating_add(1));
-            scan.end();
-            start
-        })
+    /// Of the entries that the table holds; -1 if it has none.
+    pub fn highest_seq(&self) -> i64 {
+        self.table.run(HIGHEST, &[]).value().unwrap_or(-1)
     }
 }

@@ -1,0 +1,207 @@
+//! Values that pass between a call and a statement as PostgreSQL holds them, without a copy in Rust.
+
+use super::call::{Call, Reply};
+use super::entry::{FromSql, Returned};
+use super::report::Report;
+use super::{session, sys, value};
+use pgrx::pg_sys::{self, Datum, Interval, Oid};
+use std::marker::PhantomData;
+
+/// A value with its SQL type. One that is passed by reference lasts as long as the current memory context.
+#[derive(Clone, Copy)]
+pub struct Param {
+    pub(super) kind: Oid,
+    pub(super) datum: Option<Datum>,
+}
+
+/// A `timestamptz`: microseconds since 2000.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Time(pub i64);
+
+/// A `tid`: where one version of a row is stored.
+#[derive(Clone, Copy)]
+pub struct Place(pub(super) pg_sys::ItemPointerData);
+
+/// An argument that may be huge. It stays compressed, or out of line, until a statement needs it.
+#[derive(Clone, Copy)]
+pub struct Large<'a, const TYPE: u32>(Datum, PhantomData<&'a ()>);
+
+pub type Json<'a> = Large<'a, { pg_sys::JSONBOID.to_u32() }>;
+pub type Jsons<'a> = Large<'a, { pg_sys::JSONBARRAYOID.to_u32() }>;
+pub type Bigints<'a> = Large<'a, { pg_sys::INT8ARRAYOID.to_u32() }>;
+
+/// The rows of a function that returns a set.
+pub struct Set<I>(pub I);
+
+/// Makes room in a list that grows with a user's input. Rust would otherwise abort the server when
+/// memory runs out.
+pub fn reserve<T>(list: &mut Vec<T>, more: usize) {
+    if list.try_reserve(more).is_err() {
+        Report::new(b"53200", "out of memory").throw();
+    }
+}
+
+impl Time {
+    pub const NEGATIVE_INFINITY: Self = Self(i64::MIN);
+
+    /// By the wall clock, however old the transaction is.
+    pub fn now() -> Self {
+        Self(session::now())
+    }
+
+    pub fn plus(self, interval: &Interval) -> Self {
+        if (interval.time, interval.day, interval.month) == (0, 0, 0) {
+            return self;
+        }
+        let (add, interval) = (pg_sys::F_TIMESTAMPTZ_PL_INTERVAL, &raw const *interval);
+        // SAFETY: these are the function's argument types, and it only reads the interval.
+        let sum = unsafe {
+            pg_sys::OidFunctionCall2Coll(add.into(), Oid::INVALID, self.0.into(), interval.into())
+        };
+        Self(sum.value() as i64)
+    }
+}
+
+macro_rules! params {
+    ($($kind:ty = $oid:ident, |$value:ident| $datum:expr;)*) => {$(
+        impl From<$kind> for Param {
+            fn from($value: $kind) -> Self {
+                Self { kind: pg_sys::$oid, datum: Some($datum.into()) }
+            }
+        }
+    )*};
+}
+
+params! {
+    bool = BOOLOID, |value| value;
+    u8 = CHAROID, |value| value;
+    i32 = INT4OID, |value| value;
+    i64 = INT8OID, |value| value;
+    Time = TIMESTAMPTZOID, |time| time.0;
+    &Place = TIDOID, |place| &raw const place.0;
+    // SAFETY: it copies that many bytes.
+    &[u8] = TEXTOID, |text| unsafe { pg_sys::cstring_to_text_with_len(text.as_ptr().cast(), text.len() as i32) };
+}
+
+impl Param {
+    /// An array of values of one type. There must be at least one.
+    pub fn array(items: impl ExactSizeIterator<Item: Into<Self>>) -> Self {
+        let (mut datums, mut element) = (Vec::new(), Oid::INVALID);
+        reserve(&mut datums, items.len());
+        for item in items.map(Into::<Self>::into) {
+            element = item.kind;
+            datums.extend(item.datum);
+        }
+        let (mut length, mut by_value, mut align) = (0, false, 0);
+        sys::get_typlenbyvalalign(element, &mut length, &mut by_value, &mut align);
+        let (first, count) = (datums.as_mut_ptr(), datums.len() as i32);
+        // SAFETY: there are that many values of the element type.
+        let array = unsafe {
+            pg_sys::construct_array(first, count, element, length.into(), by_value, align)
+        };
+        Self {
+            kind: sys::get_array_type(element),
+            datum: Some(array.into()),
+        }
+    }
+
+    /// `None` for a null.
+    pub fn get<'a, T: FromSql<'a>>(self) -> Option<T> {
+        let datum = self.of_type(T::TYPE)?;
+        // SAFETY: the type has been checked.
+        Some(unsafe { T::read(datum, "value") })
+    }
+
+    /// A bigint that cannot be null.
+    pub fn int(self) -> i64 {
+        self.get().unwrap_or_default()
+    }
+
+    fn of_type(self, kind: Oid) -> Option<Datum> {
+        if self.kind != kind {
+            value::mismatch(self.kind);
+        }
+        self.datum
+    }
+}
+
+impl FromSql<'_> for Time {
+    const TYPE: Oid = pg_sys::TIMESTAMPTZOID;
+
+    unsafe fn read(datum: Datum, _: &'static str) -> Self {
+        Self(datum.value() as i64)
+    }
+}
+
+impl FromSql<'_> for Place {
+    const TYPE: Oid = pg_sys::TIDOID;
+
+    unsafe fn read(datum: Datum, _: &'static str) -> Self {
+        // SAFETY: the caller vouches for the datum.
+        Self(unsafe { datum.cast_mut_ptr::<pg_sys::ItemPointerData>().read() })
+    }
+}
+
+impl<'a, const TYPE: u32> FromSql<'a> for Large<'a, TYPE> {
+    const TYPE: Oid = Oid::from_u32(TYPE);
+
+    unsafe fn read(datum: Datum, _: &'static str) -> Self {
+        Self(datum, PhantomData)
+    }
+}
+
+impl<const TYPE: u32> From<Large<'_, TYPE>> for Param {
+    fn from(value: Large<TYPE>) -> Self {
+        Self {
+            kind: Oid::from_u32(TYPE),
+            datum: Some(value.0),
+        }
+    }
+}
+
+impl<'a, const TYPE: u32> Large<'a, TYPE> {
+    /// In bytes, once it is unpacked. Asking unpacks nothing.
+    pub fn size(self) -> usize {
+        // SAFETY: it is a live value of variable length.
+        unsafe { pg_sys::toast_raw_datum_size(self.0) - pg_sys::VARHDRSZ }
+    }
+
+    /// Unpacks an array. Gives it with the number and the bytes of its items; `None` if one is null.
+    pub fn unpack(self) -> Option<(Self, usize, &'a [u8])> {
+        assert!(sys::get_element_type(Oid::from_u32(TYPE)) != Oid::INVALID);
+        // SAFETY: it is a live array. Its items follow its header, its bounds and any bitmap.
+        unsafe {
+            let array = pg_sys::pg_detoast_datum(self.0.cast_mut_ptr()).cast::<pg_sys::ArrayType>();
+            let (dimensions, header) = ((*array).ndim, size_of::<pg_sys::ArrayType>());
+            let count = pg_sys::ArrayGetNItems(dimensions, array.add(1).cast()) as usize;
+            let start = (header + 8 * dimensions as usize).max((*array).dataoffset as usize);
+            let whole = std::slice::from_raw_parts(array.cast(), pgrx::varsize(array.cast()));
+            (!pg_sys::array_contains_nulls(array))
+                .then(|| (Self(array.into(), PhantomData), count, &whole[start..]))
+        }
+    }
+}
+
+impl<const N: usize, I: IntoIterator<Item = [Param; N]>> Returned for Set<I> {
+    fn reply(self, call: Call, _: Oid) -> Reply {
+        let (store, columns) = call.result_store();
+        // SAFETY: each value is checked against its column, and the store copies it.
+        unsafe {
+            assert_eq!((*columns).natts as usize, N, "a result is not as declared");
+            let kinds: [_; N] =
+                std::array::from_fn(|n| pg_sys::SPI_gettypeid(columns, n as i32 + 1));
+            for row in self.0 {
+                let row: [_; N] = std::array::from_fn(|n| row[n].of_type(kinds[n]));
+                let mut datums = row.map(|datum| datum.unwrap_or(Datum::null()));
+                let mut nulls = row.map(|datum| datum.is_none());
+                pg_sys::tuplestore_putvalues(
+                    store,
+                    columns,
+                    datums.as_mut_ptr(),
+                    nulls.as_mut_ptr(),
+                );
+            }
+        }
+        Reply::NULL
+    }
+}

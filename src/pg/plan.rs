@@ -1,0 +1,344 @@
+//! Running our own statements on a user's table, through the executor and with cached plans.
+//!
+//! A producer may push, but has too few rights to write the same row by hand. So the caller checks
+//! the grant, and the statement is then planned and started with the rights of the table's owner,
+//! which is when PostgreSQL checks privileges. It runs with the caller's, and so do all triggers and
+//! constraints. SPI cannot change the user between those steps.
+
+use super::local::Local;
+use super::param::Param;
+use super::user_table::UserTable;
+use super::{sys, version, xact};
+use crate::model::text::Text;
+use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
+use std::cell::{Cell, LazyCell, RefCell};
+use std::collections::HashMap;
+use std::ffi::{CStr, c_int};
+use std::ptr::null_mut;
+use std::rc::Rc;
+
+/// A queue is often empty when a plan is made and huge when it runs, so statistics must not decide.
+const PLANNER_SETTINGS: [(&CStr, &CStr); 6] = [
+    (c"search_path", c"pg_catalog, pg_temp"),
+    (c"enable_seqscan", c"off"),
+    (c"enable_bitmapscan", c"off"),
+    (c"enable_indexscan", c"on"),
+    (c"enable_tidscan", c"on"),
+    (c"jit", c"off"),
+];
+const MOST_TABLES: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Statement {
+    /// `{table}` stands for the table.
+    sql: &'static str,
+    /// The only index that the plan may use, as the table's shape numbers them.
+    index: Option<usize>,
+}
+
+impl Statement {
+    pub const fn new(sql: &'static str) -> Self {
+        Self { sql, index: None }
+    }
+
+    pub const fn by(index: usize, sql: &'static str) -> Self {
+        let index = Some(index);
+        Self { sql, index }
+    }
+}
+
+struct Plan {
+    /// PostgreSQL tells a plan of changes only while its statement is kept.
+    _prepared: Kept,
+    cached: *mut pg_sys::CachedPlan,
+    statement: *mut pg_sys::PlannedStmt,
+    sql: std::ffi::CString,
+    parameters: Vec<Oid>,
+}
+
+type Plans = HashMap<Oid, Vec<(&'static str, Rc<Plan>)>>;
+static PLANS: Local<LazyCell<RefCell<Plans>>> = Local::new(LazyCell::new(RefCell::default));
+
+/// What a statement returned. It lasts as long as the current memory context.
+pub struct Rows {
+    tuples: *mut pg_sys::List,
+    columns: pg_sys::TupleDesc,
+}
+
+impl UserTable {
+    /// Runs a statement, with a snapshot such as any new statement would get.
+    pub fn run(&self, statement: Statement, params: &[Param]) -> Rows {
+        self.plan(statement, params).run(self.owner, params)
+    }
+
+    /// Whether queries on it go to another extension's storage, which a scan of ours would miss.
+    pub(super) fn is_elsewhere(&self) -> bool {
+        let plan = self.plan(Statement::new("SELECT FROM ONLY {table} WHERE false"), &[]);
+        // SAFETY: a plan has a tree.
+        unsafe { (*(*plan.statement).planTree).type_ == NodeTag::T_CustomScan }
+    }
+
+    fn plan(&self, statement: Statement, params: &[Param]) -> Rc<Plan> {
+        let known = PLANS.borrow().get(&self.oid).and_then(|plans| {
+            let (_, plan) = plans.iter().find(|(sql, _)| *sql == statement.sql)?;
+            plan.is_valid().then(|| plan.clone())
+        });
+        known.unwrap_or_else(|| {
+            let sql = statement.sql.replace("{table}", &self.name());
+            let index = (self.oid, statement.index.map(|n| self.indexes[n]));
+            let make = || xact::with_snapshot(|| Plan::new(&sql, index, params));
+            let plan = Rc::new(as_owner(self.owner, make));
+            let mut all = PLANS.borrow_mut();
+            if let Some(&any) = all.keys().next().filter(|_| all.len() > MOST_TABLES) {
+                all.remove(&any);
+            }
+            let plans = all.entry(self.oid).or_default();
+            plans.retain(|(sql, _)| *sql != statement.sql);
+            plans.push((statement.sql, plan.clone()));
+            plan
+        })
+    }
+}
+
+impl Plan {
+    fn new(sql: &str, index: (Oid, Option<Oid>), params: &[Param]) -> Self {
+        let sql = Text::from(sql).to_c();
+        let mut parameters: Vec<_> = params.iter().map(|param| param.kind).collect();
+        // SAFETY: the text is one statement, and its table has no rules, so it has one plan. Both
+        // handles are kept until `drop`.
+        let (_prepared, cached, statement) = unsafe {
+            let outer_settings = pg_sys::NewGUCNestLevel();
+            for (name, value) in PLANNER_SETTINGS {
+                let (context, source) = (
+                    pg_sys::GucContext::PGC_USERSET,
+                    pg_sys::GucSource::PGC_S_SESSION,
+                );
+                let action = pg_sys::GucAction::GUC_ACTION_SAVE;
+                sys::set_config_option(name, value, context, source, action, true, 0, false);
+            }
+            pg_sys::SPI_connect();
+            let (count, kinds) = (parameters.len() as c_int, parameters.as_mut_ptr());
+            let prepared = sys::SPI_prepare_cursor(&sql, count, kinds, 0);
+            pg_sys::SPI_keepplan(prepared);
+            pg_sys::SPI_finish();
+            let source = sys::cells(pg_sys::SPI_plan_get_plan_sources(prepared))[0].ptr_value;
+            let plan = || sys::GetCachedPlan(source.cast(), null_mut(), null_mut(), null_mut());
+            let plan = || get_relation_info_hook.during(Some(hide_other_indexes), plan);
+            let (kept, cached) = (Kept(prepared), ONLY_INDEX.during(index, plan));
+            pg_sys::AtEOXact_GUC(false, outer_settings);
+            (
+                kept,
+                cached,
+                sys::cells((*cached).stmt_list)[0].ptr_value.cast(),
+            )
+        };
+        Self {
+            _prepared,
+            cached,
+            statement,
+            sql,
+            parameters,
+        }
+    }
+
+    /// PostgreSQL clears the flag when anything changes that the plan depends on. Asking it for the
+    /// plan again instead would parse the statement under the caller's `search_path`.
+    fn is_valid(&self) -> bool {
+        // SAFETY: we hold a reference to the plan.
+        let cached = unsafe { &*self.cached };
+        cached.is_valid && cached.saved_xmin == pg_sys::TransactionId::INVALID
+    }
+
+    fn run(&self, owner: Oid, params: &[Param]) -> Rows {
+        assert!(params.iter().map(|param| &param.kind).eq(&self.parameters));
+        sys::CommandCounterIncrement();
+        // SAFETY: the steps of SPI_execute_plan. The parameters are of the plan's types, and
+        // they, the plan and the collector outlive the executor.
+        let rows = unsafe {
+            for cell in sys::cells((*self.statement).rtable) {
+                let entry = &*cell.ptr_value.cast::<pg_sys::RangeTblEntry>();
+                if entry.rtekind == pg_sys::RTEKind::RTE_RELATION {
+                    sys::LockRelationOid(entry.relid, entry.rellockmode);
+                }
+            }
+            let list = pg_sys::makeParamList(params.len() as c_int);
+            for (slot, param) in (*list)
+                .params
+                .as_mut_slice(params.len())
+                .iter_mut()
+                .zip(params)
+            {
+                *slot = pg_sys::ParamExternData {
+                    value: param.datum.unwrap_or(Datum::null()),
+                    isnull: param.datum.is_none(),
+                    pflags: pg_sys::PARAM_FLAG_CONST as u16,
+                    ptype: param.kind,
+                };
+            }
+            let mut collector = Collector {
+                receiver: pg_sys::DestReceiver {
+                    receiveSlot: Some(collect),
+                    ..*pg_sys::None_Receiver
+                },
+                memory: pg_sys::CurrentMemoryContext,
+                tuples: null_mut(),
+            };
+            pg_sys::PushActiveSnapshot(sys::GetTransactionSnapshot());
+            let (snapshot, receiver) = (pg_sys::GetActiveSnapshot(), (&raw mut collector).cast());
+            let query = pg_sys::CreateQueryDesc(
+                self.statement,
+                self.sql.as_ptr(),
+                snapshot,
+                null_mut(),
+                receiver,
+                list,
+                null_mut(),
+                0,
+            );
+            as_owner(owner, || sys::ExecutorStart(query, 0));
+            version::run_executor(query);
+            sys::ExecutorFinish(query);
+            let columns = pg_sys::CreateTupleDescCopy((*query).tupDesc);
+            sys::ExecutorEnd(query);
+            pg_sys::FreeQueryDesc(query);
+            pg_sys::PopActiveSnapshot();
+            Rows {
+                tuples: collector.tuples,
+                columns,
+            }
+        };
+        sys::CommandCounterIncrement();
+        rows
+    }
+}
+
+struct Kept(pg_sys::SPIPlanPtr);
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        // SAFETY: nothing else has the statement.
+        unsafe { pg_sys::SPI_freeplan(self.0) };
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        // SAFETY: this is the last use of our reference.
+        unsafe { pg_sys::ReleaseCachedPlan(self.cached, null_mut()) };
+    }
+}
+
+/// Runs `body` in a security-restricted operation, as the owner of a table and past its policies.
+/// After an error, the abort restores the user.
+fn as_owner<R>(owner: Oid, body: impl FnOnce() -> R) -> R {
+    let flags = pg_sys::SECURITY_RESTRICTED_OPERATION | pg_sys::SECURITY_NOFORCE_RLS;
+    Identity(owner, Identity::current().1 | flags as c_int).during(body)
+}
+
+/// A user and a security context.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Identity(Oid, c_int);
+
+impl Identity {
+    pub fn current() -> Self {
+        let mut identity = Self(Oid::INVALID, 0);
+        sys::GetUserIdAndSecContext(&mut identity.0, &mut identity.1);
+        identity
+    }
+
+    pub fn during<R>(self, body: impl FnOnce() -> R) -> R {
+        let outer = Self::current();
+        sys::SetUserIdAndSecContext(
+            self.0,
+            self.1 | pg_sys::SECURITY_LOCAL_USERID_CHANGE as c_int,
+        );
+        let result = body();
+        sys::SetUserIdAndSecContext(outer.0, outer.1);
+        result
+    }
+}
+
+unsafe extern "C" {
+    safe static get_relation_info_hook: Local<Cell<pg_sys::get_relation_info_hook_type>>;
+}
+static ONLY_INDEX: Local<Cell<(Oid, Option<Oid>)>> = Local::new(Cell::new((Oid::INVALID, None)));
+
+unsafe extern "C-unwind" fn hide_other_indexes(
+    _: *mut pg_sys::PlannerInfo,
+    table: Oid,
+    _: bool,
+    relation: *mut pg_sys::RelOptInfo,
+) {
+    let (ours, wanted) = ONLY_INDEX.get();
+    // SAFETY: the planner passes its own list of indexes, which is cut down in place.
+    unsafe {
+        let list = (*relation).indexlist;
+        let oid =
+            |cell: &pg_sys::ListCell| (*cell.ptr_value.cast::<pg_sys::IndexOptInfo>()).indexoid;
+        match sys::cells(list)
+            .iter()
+            .copied()
+            .find(|cell| Some(oid(cell)) == wanted)
+        {
+            Some(cell) => (*(*list).elements, (*list).length) = (cell, 1),
+            None if table == ours => (*relation).indexlist = null_mut(),
+            None => {}
+        }
+    }
+}
+
+#[repr(C)]
+struct Collector {
+    receiver: pg_sys::DestReceiver,
+    memory: pg_sys::MemoryContext,
+    tuples: *mut pg_sys::List,
+}
+
+unsafe extern "C-unwind" fn collect(
+    slot: *mut pg_sys::TupleTableSlot,
+    receiver: *mut pg_sys::DestReceiver,
+) -> bool {
+    unsafe extern "C-unwind" {
+        fn lappend(list: *mut pg_sys::List, item: pg_sys::HeapTuple) -> *mut pg_sys::List;
+    }
+    // SAFETY: the receiver is a collector. An error may jump over this frame, which drops nothing.
+    unsafe {
+        let collector = &mut *receiver.cast::<Collector>();
+        let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(collector.memory);
+        if let Some(copy) = (*(*slot).tts_ops).copy_heap_tuple {
+            collector.tuples = lappend(collector.tuples, copy(slot));
+        }
+        pg_sys::CurrentMemoryContext = outer;
+    }
+    true
+}
+
+impl Rows {
+    /// `N` must be the number of columns.
+    pub fn all<const N: usize>(self) -> impl ExactSizeIterator<Item = [Param; N]> {
+        // SAFETY: the list holds rows of these columns, and there is room for each column.
+        unsafe {
+            assert_eq!((*self.columns).natts as usize, N);
+            let kinds: [_; N] =
+                std::array::from_fn(|n| pg_sys::SPI_gettypeid(self.columns, n as i32 + 1));
+            sys::cells(self.tuples).iter().map(move |cell| {
+                let (mut datums, mut nulls) = ([Datum::null(); N], [false; N]);
+                let (tuple, columns) = (cell.ptr_value.cast(), self.columns);
+                pg_sys::heap_deform_tuple(tuple, columns, datums.as_mut_ptr(), nulls.as_mut_ptr());
+                std::array::from_fn(|n| Param {
+                    kind: kinds[n],
+                    datum: (!nulls[n]).then_some(datums[n]),
+                })
+            })
+        }
+    }
+
+    pub fn first<const N: usize>(self) -> Option<[Param; N]> {
+        self.all().next()
+    }
+
+    /// The only column of the first row, unless that is missing or null.
+    pub fn value<'a, T: super::entry::FromSql<'a>>(self) -> Option<T> {
+        self.first().and_then(|[value]| value.get())
+    }
+}

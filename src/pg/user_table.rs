@@ -1,0 +1,179 @@
+//! A table that belongs to a user, such as a queue. Its owner is free to alter it, so it is checked
+//! at each use.
+
+use super::{names, session, sys};
+use crate::model::text::Text;
+use pgrx::PgTupleDesc;
+use pgrx::pg_sys::{self, Oid};
+use std::ffi::{CStr, c_int};
+use std::ptr::null_mut;
+
+/// What our statements rely on in a table: its columns, and B-trees on some of them, by number.
+pub struct Shape {
+    pub columns: &'static [(&'static str, Oid)],
+    pub indexes: &'static [&'static [i16]],
+}
+
+/// A right on the column of that number, or on its whole table.
+#[derive(Clone, Copy)]
+pub struct Right(pub u32, pub i16);
+
+/// A table that is locked until the transaction ends.
+pub struct UserTable {
+    pub oid: Oid,
+    pub owner: Oid,
+    /// The first argument of its trigger `segseq`, which only counters and queues have.
+    pub settings: Option<Text>,
+    /// Those of its shape, once it has been checked.
+    pub(super) indexes: Vec<Oid>,
+    writes: bool,
+}
+
+fn lock_mode(writes: bool) -> c_int {
+    [pg_sys::AccessShareLock, pg_sys::RowExclusiveLock][usize::from(writes)] as c_int
+}
+
+/// Reads the description of a relation. `None` if there is no such relation.
+pub(super) fn describe<R>(
+    oid: Oid,
+    mode: c_int,
+    read: impl FnOnce(&pg_sys::RelationData, &pg_sys::FormData_pg_class) -> R,
+) -> Option<R> {
+    let relation = sys::try_relation_open(oid, mode);
+    // SAFETY: it is open while it is read, and has its row of pg_class. An abort closes it.
+    unsafe {
+        let result = read(relation.as_ref()?, &*(*relation).rd_rel);
+        pg_sys::relation_close(relation, pg_sys::NoLock as c_int);
+        Some(result)
+    }
+}
+
+impl UserTable {
+    pub fn find(schema: &CStr, name: &[u8], writes: bool) -> Option<Self> {
+        // The lookup would cut a longer name short, and so find another's table.
+        let name = (name.len() < pg_sys::NAMEDATALEN as usize).then(|| Text::from(name).to_c())?;
+        let target = pg_sys::RangeVar {
+            type_: pg_sys::NodeTag::T_RangeVar,
+            schemaname: schema.as_ptr().cast_mut(),
+            relname: name.as_ptr().cast_mut(),
+            relpersistence: pg_sys::RELPERSISTENCE_PERMANENT as _,
+            ..Default::default()
+        };
+        let (mode, missing_ok) = (lock_mode(writes), pg_sys::RVROption::RVR_MISSING_OK);
+        // SAFETY: it only reads the names, which outlive the call.
+        let oid = unsafe {
+            sys::RangeVarGetRelidExtended(&target, mode, missing_ok, null_mut(), null_mut())
+        };
+        Self::of_locked(names::valid(oid)?, writes)
+    }
+
+    /// A table that this transaction has locked. `None` if it has dropped it since.
+    pub fn of_locked(oid: Oid, writes: bool) -> Option<Self> {
+        describe(oid, pg_sys::NoLock as c_int, |relation, class| {
+            // SAFETY: the description has that many triggers, each with its name and arguments.
+            let settings = unsafe {
+                relation.trigdesc.as_ref().and_then(|all| {
+                    let ours = std::slice::from_raw_parts(all.triggers, all.numtriggers as usize)
+                        .iter()
+                        .find(|it| CStr::from_ptr(it.tgname) == c"segseq" && it.tgnargs > 0)?;
+                    sys::c_text(*ours.tgargs)
+                })
+            };
+            Self {
+                oid,
+                owner: class.relowner,
+                settings: settings.filter(|_| class.relkind as u8 == pg_sys::RELKIND_RELATION),
+                indexes: Vec::new(),
+                writes,
+            }
+        })
+    }
+
+    /// With its schema, and quoted.
+    pub fn name(&self) -> String {
+        let schema = names::schema_name(sys::get_rel_namespace(self.oid));
+        let table = sys::get_rel_name(self.oid).unwrap_or_default();
+        format!("{}.{}", schema.identifier(), table.identifier())
+    }
+
+    pub fn allows(&self, Right(mode, column): Right) -> bool {
+        let (user, granted) = (session::user(), pg_sys::AclResult::ACLCHECK_OK);
+        sys::pg_class_aclcheck(self.oid, user, mode as _) == granted
+            || sys::pg_attribute_aclcheck(self.oid, column, user, mode as _) == granted
+    }
+
+    /// The error says why the table cannot be used.
+    pub fn check(&mut self, shape: &Shape) -> Result<(), &'static str> {
+        let (mode, writes) = (lock_mode(self.writes), self.writes);
+        let indexes = describe(self.oid, pg_sys::NoLock as c_int, |relation, class| {
+            // SAFETY: an open relation has these parts, and the list of indexes is our own copy.
+            let (columns, triggers, indexes) = unsafe {
+                let indexes = pg_sys::RelationGetIndexList(std::ptr::from_ref(relation).cast_mut());
+                let indexes = sys::cells(indexes).iter().map(|cell| cell.oid_value);
+                let columns = PgTupleDesc::from_pg_unchecked(relation.rd_att);
+                (columns, relation.trigdesc.as_ref(), indexes)
+            };
+            let fits = |(n, column): (usize, &pg_sys::FormData_pg_attribute)| {
+                let Some(&(name, kind)) = shape.columns.get(n) else {
+                    return column.attisdropped || !writes;
+                };
+                let stored = column.attname.data.iter().map(|&byte| byte as u8);
+                stored.take(name.len() + 1).eq(name.bytes().chain([0]))
+                    && (column.atttypid, column.attgenerated) == (kind, 0)
+            };
+            let intercepts = triggers.is_some_and(|has| {
+                has.trig_insert_before_row
+                    || has.trig_update_before_row
+                    || has.trig_delete_before_row
+            });
+            let row_security = || sys::check_enable_rls(self.oid, Oid::INVALID, true) as u32;
+            if class.relkind as u8 != pg_sys::RELKIND_RELATION
+                || columns.len() < shape.columns.len()
+                || !columns.iter().enumerate().all(fits)
+            {
+                Err("Its columns have been changed.")
+            } else if writes && intercepts {
+                Err("It has a row-level BEFORE trigger, which could change or drop rows.")
+            } else if writes && !relation.rd_rules.is_null() {
+                Err("It has a rule, which could change or drop rows.")
+            } else if class.relrowsecurity
+                && row_security() == pg_sys::CheckEnableRlsResult::RLS_ENABLED
+            {
+                Err("Row-level security applies to it, which would be bypassed.")
+            } else {
+                Ok(indexes.collect::<Vec<_>>())
+            }
+        });
+        let indexes = indexes.ok_or("It has been dropped.")??;
+        let find = |columns| {
+            indexes
+                .iter()
+                .copied()
+                .find(|&it| is_btree_on(it, columns, mode))
+        };
+        let found: Option<_> = shape.indexes.iter().copied().map(find).collect();
+        self.indexes = found.ok_or("One of its indexes is missing or invalid.")?;
+        if self.is_elsewhere() {
+            return Err("Another extension, such as Citus, has moved its rows.");
+        }
+        Ok(())
+    }
+}
+
+/// Whether it is a whole, ascending B-tree on exactly these columns.
+fn is_btree_on(index: Oid, columns: &[i16], mode: c_int) -> bool {
+    // SAFETY: an index has these parts, and the arrays have one item for each key column.
+    let fits = describe(index, mode, |index, class| unsafe {
+        let (form, predicate) = (&*index.rd_index, pg_sys::Anum_pg_index_indpred as i32);
+        class.relam == pg_sys::BTREE_AM_OID
+            && form.indisvalid
+            && form.indkey.values.as_slice(form.indnkeyatts as usize) == columns
+            && (0..columns.len()).all(|n| {
+                *index.rd_indoption.add(n) == 0
+                    && [Oid::INVALID, pg_sys::C_COLLATION_OID]
+                        .contains(&*index.rd_indcollation.add(n))
+            })
+            && pg_sys::heap_attisnull(index.rd_indextuple, predicate, null_mut())
+    });
+    fits == Some(true)
+}
