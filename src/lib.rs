@@ -51,6 +51,7 @@ fn initialise() -> Result<(), Report> {
 
 /// In this order, as each may leave the next something to do before the commit.
 fn on_transaction(event: Event) -> Result<(), Report> {
+    queue::on_transaction(event)?;
     draw::on_transaction(event)?;
     refill::private::on_transaction(event)?;
     api::config_trigger::on_transaction(event);

@@ -20,6 +20,7 @@ BEGIN
         UNION ALL SELECT * FROM segseq_internal.check_logical()
         UNION ALL SELECT * FROM segseq_internal.check_servers()
         UNION ALL SELECT * FROM segseq_internal.check_layouts()
+        UNION ALL SELECT * FROM segseq_internal.check_queues()
         UNION ALL SELECT * FROM segseq_internal.check_blocks()
     ) f
     ORDER BY array_position('{error, warning, notice}'::text[], f.severity), f.code, f.name, f.problem;

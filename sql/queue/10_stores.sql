@@ -15,7 +15,7 @@ SELECT CASE n.nspname WHEN 'seg_queue' THEN 'queue' ELSE 'counter' END AS kind,
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_trigger t ON t.tgrelid = c.oid AND t.tgname = 'segseq'
-WHERE n.nspname IN ('seg_gapless', 'seg_queue') AND NOT starts_with(c.relname, 'segseq_');
+WHERE n.nspname IN ('seg_gapless', 'seg_queue') AND c.relkind = 'r' AND NOT starts_with(c.relname, 'segseq_');
 
 GRANT SELECT ON segseq_internal.stores TO PUBLIC;
 
@@ -33,23 +33,50 @@ END $$;
 
 COMMENT ON FUNCTION segseq_internal.store_require IS 'segseq: refuses an argument that is null or breaks a rule';
 
-CREATE FUNCTION segseq_internal.store_of(kind text, name text, missing_ok boolean DEFAULT false)
-RETURNS segseq_internal.stores LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION segseq_internal.store_settings(schema text, name text)
+RETURNS text LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segseq_store_settings';
+
+COMMENT ON FUNCTION segseq_internal.store_settings IS
+    'segseq: the settings that a counter or a queue has now, even if the transaction''s snapshot is older; NULL if there is none';
+
+CREATE FUNCTION segseq_internal.store_of(kind text, name text, missing_ok boolean DEFAULT false, OUT relation regclass, OUT settings jsonb)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    store segseq_internal.stores;
+    schema text := CASE kind WHEN 'queue' THEN 'seg_queue' ELSE 'seg_gapless' END;
 BEGIN
-    PERFORM segseq_internal.store_require(kind || ' name', name);
-    SELECT * INTO store FROM segseq_internal.stores s
-    WHERE s.kind = store_of.kind AND s.name = store_of.name;
-    IF NOT FOUND AND missing_ok IS NOT TRUE THEN
+    IF name IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = format('%s name must not be null', kind);
+    END IF;
+    settings := segseq_internal.store_settings(schema, left(name, 100));
+    IF settings IS NOT NULL THEN
+        relation := to_regclass(format('%I.%I', schema, name));
+    END IF;
+    IF relation IS NULL AND missing_ok IS NOT TRUE THEN
         RAISE undefined_object USING
-            MESSAGE = format('%s "%s" does not exist', kind, name),
+            MESSAGE = format('%s "%s" does not exist', kind, left(name, 100)),
             HINT = format('The view %s lists them.', CASE kind WHEN 'queue' THEN 'seg_queues' ELSE 'seg_gapless_counters' END);
     END IF;
-    RETURN store;
 END $$;
 
 COMMENT ON FUNCTION segseq_internal.store_of IS 'segseq: finds a counter or a queue by its name';
+
+-- Hosts that start together all run the same set-up and upkeep. The later ones wait here, and then
+-- see what the first has done.
+CREATE FUNCTION segseq_internal.store_lock(kind text, name text, missing_ok boolean DEFAULT false, OUT relation regclass, OUT settings jsonb)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_advisory_xact_lock(hashtextextended(format('segseq %s %s', kind, left(name, 100)) COLLATE "C", 0));
+    SELECT * FROM segseq_internal.store_of(kind, name, missing_ok);
+$$;
+
+COMMENT ON FUNCTION segseq_internal.store_lock IS 'segseq: finds a counter or a queue, once no other transaction is setting it up or maintaining it';
+
+CREATE FUNCTION segseq_internal.store_role(role text)
+RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT segseq_internal.store_require('role', role, octet_length(role) BETWEEN 1 AND 63, '1 to 63 bytes long');
+    SELECT quote_ident(role);
+$$;
+
+COMMENT ON FUNCTION segseq_internal.store_role IS 'segseq: the name of a role, checked and quoted for GRANT or REVOKE';
 
 CREATE FUNCTION segseq_internal.store_is_new(kind text, name text, if_not_exists boolean)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -62,9 +89,7 @@ BEGIN
     IF starts_with(name, 'segseq_') THEN
         RAISE invalid_parameter_value USING MESSAGE = format('%s name must not begin with "segseq_"', kind);
     END IF;
-    -- Hosts that start together all run the same migration. The later ones wait here.
-    PERFORM pg_advisory_xact_lock(hashtextextended(format('segseq %s %s', kind, name) COLLATE "C", 0));
-    IF (segseq_internal.store_of(kind, name, true)).relation IS NOT NULL THEN
+    IF (segseq_internal.store_lock(kind, name, true)).relation IS NOT NULL THEN
         IF if_not_exists IS NOT TRUE THEN
             RAISE unique_violation USING MESSAGE = format('%s "%s" already exists', kind, name);
         END IF;

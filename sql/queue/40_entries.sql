@@ -10,6 +10,11 @@ RETURNS SETOF bigint LANGUAGE c ROWS 100 AS 'MODULE_PATHNAME';
 
 COMMENT ON FUNCTION seg_queue_push_batch IS 'appends entries in the caller''s transaction, and returns their seqs in order';
 
+CREATE FUNCTION seg_queue_push_at_commit(queue text, payload jsonb, delay interval DEFAULT '0')
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+
+COMMENT ON FUNCTION seg_queue_push_at_commit IS 'appends an entry as the caller''s transaction commits, so that no other producer waits until then';
+
 CREATE FUNCTION seg_queue_claim(queue text, lease interval, count integer DEFAULT 1, worker text DEFAULT NULL)
 RETURNS TABLE (seq bigint, token bigint, payload jsonb, attempts integer, timeout timestamptz)
 LANGUAGE c ROWS 10 AS 'MODULE_PATHNAME';
@@ -35,3 +40,16 @@ CREATE FUNCTION seg_queue_release(queue text, seq bigint, token bigint, delay in
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
 
 COMMENT ON FUNCTION seg_queue_release IS 'gives an entry back, free again after the delay; false if the token is no longer valid';
+
+CREATE FUNCTION seg_queue_fail(
+    queue text, seq bigint, token bigint, error text, retry boolean DEFAULT true,
+    backoff interval DEFAULT '1 s', max_backoff interval DEFAULT '1 hour')
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
+
+COMMENT ON FUNCTION seg_queue_fail IS
+    'records why an entry failed, and gives it back after a backoff that doubles with each attempt; false if the token is no longer valid';
+
+CREATE FUNCTION seg_queue_cancel(queue text, seq bigint)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
+
+COMMENT ON FUNCTION seg_queue_cancel IS 'finishes an entry that is ready, delayed or dead; false if it is leased, finished or gone';

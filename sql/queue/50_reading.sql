@@ -11,11 +11,11 @@ END;
 
 COMMENT ON FUNCTION segseq_internal.queue_state IS 'segseq: the state of an entry at an instant';
 
-CREATE FUNCTION segseq_internal.queue_retention(settings text)
+CREATE FUNCTION segseq_internal.queue_retention(settings jsonb)
 RETURNS interval LANGUAGE sql STABLE PARALLEL SAFE
 RETURN make_interval(
-    hours => ((settings::jsonb ->> 'retain_us')::bigint / 3600000000)::integer,
-    secs => (settings::jsonb ->> 'retain_us')::bigint % 3600000000 / 1e6);
+    hours => ((settings ->> 'retain_us')::bigint / 3600000000)::integer,
+    secs => (settings ->> 'retain_us')::bigint % 3600000000 / 1e6);
 
 COMMENT ON FUNCTION segseq_internal.queue_retention IS 'segseq: how long a queue keeps finished entries; 0 if it does not';
 
@@ -26,17 +26,34 @@ RETURN segseq_internal.store_require('state', state, state IN ('ready', 'delayed
 
 COMMENT ON FUNCTION segseq_internal.queue_require_state IS 'segseq: refuses a word that is not the state of an entry';
 
-CREATE FUNCTION segseq_internal.queue_readable(queue text)
-RETURNS segseq_internal.stores LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    store segseq_internal.stores := segseq_internal.store_of('queue', queue);
+CREATE FUNCTION segseq_internal.queue_inspect(queue text, subject text)
+RETURNS jsonb LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_queue_inspect';
+
+COMMENT ON FUNCTION segseq_internal.queue_inspect IS
+    'segseq: a queue''s "counts", its "dead" entries, its "readers" or the position of the "slowest"; it runs no code of the queue''s owner as the caller';
+
+CREATE FUNCTION segseq_internal.queue_glance(queue text, subject text, OUT facts jsonb)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT has_table_privilege(store.relation, 'SELECT') THEN
+    facts := segseq_internal.queue_inspect(queue, subject);
+    -- Rolling back frees the locks, of which a view of all queues would need too many.
+    RAISE SQLSTATE 'SEG00';
+EXCEPTION WHEN SQLSTATE 'SEG00' OR insufficient_privilege OR undefined_object OR object_not_in_prerequisite_state THEN
+    RETURN;
+END $$;
+
+COMMENT ON FUNCTION segseq_internal.queue_glance IS
+    'segseq: queue_inspect for a list of queues; NULL for one that the caller may not read, that cannot be used, or that was dropped meanwhile';
+
+CREATE FUNCTION segseq_internal.queue_readable(queue text, OUT relation regclass, OUT settings jsonb)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    SELECT * INTO relation, settings FROM segseq_internal.store_of('queue', queue);
+    IF NOT has_table_privilege(relation, 'SELECT') THEN
         RAISE insufficient_privilege USING
             MESSAGE = format('permission denied for queue "%s"', queue),
-            HINT = format('GRANT SELECT ON %s TO %I;', store.relation, current_user);
+            HINT = format('GRANT SELECT ON %s TO %I;', relation, current_user);
     END IF;
-    RETURN store;
 END $$;
 
 COMMENT ON FUNCTION segseq_internal.queue_readable IS 'segseq: finds a queue that the caller may read';
@@ -45,10 +62,11 @@ CREATE FUNCTION seg_queue_tail(queue text, after bigint DEFAULT -1, count intege
 RETURNS TABLE (seq bigint, payload jsonb, pushed_at timestamptz)
 LANGUAGE plpgsql ROWS 100 SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
-    store segseq_internal.stores := segseq_internal.queue_readable(queue);
+    store record := segseq_internal.queue_readable(queue);
     settings jsonb := store.settings;
     retention interval := segseq_internal.queue_retention(store.settings);
-    kept text := format('SELECT * FROM %s WHERE seq > $1 AND (lane <> ''f'' OR timeout > $2)', store.relation);
+    kept text := format('SELECT * FROM %s WHERE seq > $1 AND (lane <> ''f'' OR timeout > $2 OR seq > %L)',
+        store.relation, segseq_internal.queue_inspect(queue, 'slowest'));
     horizon timestamptz := clock_timestamp() - retention;
     newest bigint;
     resume bigint;
@@ -104,39 +122,25 @@ END $$;
 
 COMMENT ON FUNCTION seg_queue_entries IS 'lists the entries of a queue, or those that are ready, delayed, leased, dead or finished';
 
-CREATE FUNCTION segseq_internal.queue_counts(
-    relation regclass, OUT ready bigint, OUT leased bigint, OUT dead bigint, OUT delayed bigint, OUT finished bigint,
-    OUT oldest_age interval, OUT oldest_ready_age interval)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF has_table_privilege(relation, 'SELECT') THEN
-        EXECUTE format($sql$
-            SELECT count(*) FILTER (WHERE state = 'ready'), count(*) FILTER (WHERE state = 'leased'),
-                   count(*) FILTER (WHERE state = 'dead'), count(*) FILTER (WHERE state = 'delayed'),
-                   count(*) FILTER (WHERE state = 'finished'),
-                   clock_timestamp() - min(pushed_at) FILTER (WHERE state NOT IN ('dead', 'finished')),
-                   clock_timestamp() - min(pushed_at) FILTER (WHERE state = 'ready')
-            FROM (SELECT pushed_at, %s(lane, leased, timeout, $1) AS state FROM %s) entries
-            $sql$, 'segseq_internal.queue_state', relation)
-        INTO ready, leased, dead, delayed, finished, oldest_age, oldest_ready_age USING clock_timestamp();
-    END IF;
-EXCEPTION WHEN undefined_table THEN
-    -- The queue was dropped after the view had listed it.
-    RETURN;
-END $$;
+CREATE FUNCTION seg_queue_errors(queue text)
+RETURNS TABLE (seq bigint, state text, attempts integer, error text, failed_at timestamptz)
+LANGUAGE c AS 'MODULE_PATHNAME';
 
-COMMENT ON FUNCTION segseq_internal.queue_counts IS 'segseq: counts the entries of a queue; nulls if the caller may not read it';
+COMMENT ON FUNCTION seg_queue_errors IS 'lists the latest failure of each unfinished entry that has one';
 
 CREATE VIEW seg_queues AS
 SELECT s.name::text AS queue, c.ready, c.leased, c.dead, c.delayed, c.finished, c.oldest_age, c.oldest_ready_age,
        nullif((s.settings::jsonb -> 'max_attempts')::integer, 0) AS max_attempts,
-       nullif(justify_hours(segseq_internal.queue_retention(s.settings)), '0') AS retain,
+       nullif(justify_hours(segseq_internal.queue_retention(s.settings::jsonb)), '0') AS retain,
        (s.settings::jsonb -> 'gapless')::boolean AS gapless,
        (s.settings::jsonb -> 'notify')::boolean AS notify,
-       s.owner, s.relation
-FROM segseq_internal.stores s, segseq_internal.queue_counts(s.relation) c
+       s.owner, s.relation, s.settings::jsonb ? 'log' AS log
+FROM segseq_internal.stores s
+CROSS JOIN LATERAL jsonb_to_record(segseq_internal.queue_glance(s.name, 'counts'))
+    c (ready bigint, leased bigint, dead bigint, delayed bigint, finished bigint, oldest_age interval, oldest_ready_age interval)
 WHERE s.kind = 'queue';
 
 COMMENT ON VIEW seg_queues IS 'the queues with their settings, and the counts of those that the caller may read';
 COMMENT ON COLUMN seg_queues.oldest_age IS 'since the push of the oldest entry that is ready, leased or delayed';
 COMMENT ON COLUMN seg_queues.oldest_ready_age IS 'since the push of the oldest entry that is ready';
+COMMENT ON COLUMN seg_queues.log IS 'whether seg_queue_create_log made it; the entries of a log count as finished';

@@ -15,6 +15,7 @@ const WOKEN: u32 = pg_sys::WL_LATCH_SET | pg_sys::WL_EXIT_ON_PM_DEATH;
 pub enum WaitEvent {
     Refill,
     Clock,
+    Queue,
     WorkerIdle,
     Server,
     Standby,
@@ -22,11 +23,12 @@ pub enum WaitEvent {
 
 impl WaitEvent {
     pub(super) fn number(self) -> u32 {
-        static NUMBERS: Local<[Cell<u32>; 5]> = Local::new([const { Cell::new(0) }; 5]);
+        static NUMBERS: Local<[Cell<u32>; 6]> = Local::new([const { Cell::new(0) }; 6]);
         let number = &NUMBERS[self as usize];
         if number.get() == 0 {
             number.set(version::wait_event(match self {
                 Self::Refill => c"SegseqRefill",
+                Self::Queue => c"SegseqQueue",
                 Self::Clock => c"SegseqClock",
                 Self::Server => c"SegseqTicketServer",
                 Self::WorkerIdle => c"SegseqWorkerIdle",

@@ -27,6 +27,7 @@ pub struct Place(pub(super) pg_sys::ItemPointerData);
 pub struct Large<'a, const TYPE: u32>(Datum, PhantomData<&'a ()>);
 
 pub type Json<'a> = Large<'a, { pg_sys::JSONBOID.to_u32() }>;
+pub type LongText<'a> = Large<'a, { pg_sys::TEXTOID.to_u32() }>;
 pub type Jsons<'a> = Large<'a, { pg_sys::JSONBARRAYOID.to_u32() }>;
 pub type Bigints<'a> = Large<'a, { pg_sys::INT8ARRAYOID.to_u32() }>;
 
@@ -84,6 +85,11 @@ params! {
 }
 
 impl Param {
+    pub const NULL_JSON: Self = Self {
+        kind: pg_sys::JSONBOID,
+        datum: None,
+    };
+
     /// An array of values of one type. There must be at least one.
     pub fn array(items: impl ExactSizeIterator<Item: Into<Self>>) -> Self {
         let (mut datums, mut element) = (Vec::new(), Oid::INVALID);
@@ -179,6 +185,12 @@ impl<'a, const TYPE: u32> Large<'a, TYPE> {
             (!pg_sys::array_contains_nulls(array))
                 .then(|| (Self(array.into(), PhantomData), count, &whole[start..]))
         }
+    }
+}
+
+impl Returned for Param {
+    fn reply(self, _: Call, declared: Oid) -> Reply {
+        Reply(self.of_type(declared))
     }
 }
 

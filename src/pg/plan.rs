@@ -7,6 +7,7 @@
 
 use super::local::Local;
 use super::param::Param;
+use super::report::Report;
 use super::user_table::UserTable;
 use super::{sys, version, xact};
 use crate::model::text::Text;
@@ -34,16 +35,31 @@ pub struct Statement {
     sql: &'static str,
     /// The only index that the plan may use, as the table's shape numbers them.
     index: Option<usize>,
+    is_latest: bool,
 }
 
 impl Statement {
     pub const fn new(sql: &'static str) -> Self {
-        Self { sql, index: None }
+        Self {
+            sql,
+            index: None,
+            is_latest: false,
+        }
     }
 
     pub const fn by(index: usize, sql: &'static str) -> Self {
-        let index = Some(index);
-        Self { sql, index }
+        Self {
+            index: Some(index),
+            ..Self::new(sql)
+        }
+    }
+
+    /// It sees all that has been committed, even if the transaction keeps an older snapshot.
+    pub const fn latest(self) -> Self {
+        Self {
+            is_latest: true,
+            ..self
+        }
     }
 }
 
@@ -56,10 +72,11 @@ struct Plan {
     parameters: Vec<Oid>,
 }
 
-type Plans = HashMap<Oid, Vec<(&'static str, Rc<Plan>)>>;
+type Plans = HashMap<Oid, Vec<(String, Rc<Plan>)>>;
 static PLANS: Local<LazyCell<RefCell<Plans>>> = Local::new(LazyCell::new(RefCell::default));
 
 /// What a statement returned. It lasts as long as the current memory context.
+#[derive(Clone, Copy)]
 pub struct Rows {
     tuples: *mut pg_sys::List,
     columns: pg_sys::TupleDesc,
@@ -68,24 +85,53 @@ pub struct Rows {
 impl UserTable {
     /// Runs a statement, with a snapshot such as any new statement would get.
     pub fn run(&self, statement: Statement, params: &[Param]) -> Rows {
-        self.plan(statement, params).run(self.owner, params)
+        self.run_with(self, statement, params)
+    }
+
+    /// `{other}` stands for another table of the same owner.
+    pub fn run_with(&self, other: &Self, statement: Statement, params: &[Param]) -> Rows {
+        let sql = || {
+            let pieces = statement
+                .sql
+                .split("{table}")
+                .map(|it| it.replace("{other}", &other.name()));
+            pieces.collect::<Vec<_>>().join(&self.name())
+        };
+        let plan = self.plan(statement.sql, statement.index, sql, params);
+        plan.run(self.owner, params, statement.is_latest)
+    }
+
+    /// Runs a statement whose text, for one `key`, changes only with the table's definition.
+    pub fn run_composed(&self, key: &str, sql: impl FnOnce() -> String, params: &[Param]) -> Rows {
+        self.plan(key, None, sql, params)
+            .run(self.owner, params, false)
     }
 
     /// Whether queries on it go to another extension's storage, which a scan of ours would miss.
     pub(super) fn is_elsewhere(&self) -> bool {
-        let plan = self.plan(Statement::new("SELECT FROM ONLY {table} WHERE false"), &[]);
+        let plan = self.plan(
+            "",
+            None,
+            || format!("SELECT FROM ONLY {} WHERE false", self.name()),
+            &[],
+        );
         // SAFETY: a plan has a tree.
         unsafe { (*(*plan.statement).planTree).type_ == NodeTag::T_CustomScan }
     }
 
-    fn plan(&self, statement: Statement, params: &[Param]) -> Rc<Plan> {
+    fn plan(
+        &self,
+        key: &str,
+        index: Option<usize>,
+        sql: impl FnOnce() -> String,
+        params: &[Param],
+    ) -> Rc<Plan> {
         let known = PLANS.borrow().get(&self.oid).and_then(|plans| {
-            let (_, plan) = plans.iter().find(|(sql, _)| *sql == statement.sql)?;
+            let (_, plan) = plans.iter().find(|(known, _)| known == key)?;
             plan.is_valid().then(|| plan.clone())
         });
         known.unwrap_or_else(|| {
-            let sql = statement.sql.replace("{table}", &self.name());
-            let index = (self.oid, statement.index.map(|n| self.indexes[n]));
+            let (sql, index) = (sql(), (self.oid, index.map(|n| self.indexes[n])));
             let make = || xact::with_snapshot(|| Plan::new(&sql, index, params));
             let plan = Rc::new(as_owner(self.owner, make));
             let mut all = PLANS.borrow_mut();
@@ -93,8 +139,8 @@ impl UserTable {
                 all.remove(&any);
             }
             let plans = all.entry(self.oid).or_default();
-            plans.retain(|(sql, _)| *sql != statement.sql);
-            plans.push((statement.sql, plan.clone()));
+            plans.retain(|(known, _)| known != key);
+            plans.push((key.into(), plan.clone()));
             plan
         })
     }
@@ -104,9 +150,8 @@ impl Plan {
     fn new(sql: &str, index: (Oid, Option<Oid>), params: &[Param]) -> Self {
         let sql = Text::from(sql).to_c();
         let mut parameters: Vec<_> = params.iter().map(|param| param.kind).collect();
-        // SAFETY: the text is one statement, and its table has no rules, so it has one plan. Both
-        // handles are kept until `drop`.
-        let (_prepared, cached, statement) = unsafe {
+        // SAFETY: the text is one statement. Both handles are kept until `drop`.
+        let (_prepared, cached, statements) = unsafe {
             let outer_settings = pg_sys::NewGUCNestLevel();
             for (name, value) in PLANNER_SETTINGS {
                 let (context, source) = (
@@ -126,19 +171,28 @@ impl Plan {
             let plan = || get_relation_info_hook.during(Some(hide_other_indexes), plan);
             let (kept, cached) = (Kept(prepared), ONLY_INDEX.during(index, plan));
             pg_sys::AtEOXact_GUC(false, outer_settings);
-            (
-                kept,
-                cached,
-                sys::cells((*cached).stmt_list)[0].ptr_value.cast(),
-            )
+            let statements = sys::cells((*cached).stmt_list)
+                .iter()
+                .map(|cell| cell.ptr_value.cast());
+            (kept, cached, statements.collect::<Vec<_>>())
         };
-        Self {
+        let statement = statements.first().copied().unwrap_or(null_mut());
+        let plan = Self {
             _prepared,
             cached,
             statement,
             sql,
             parameters,
+        };
+        if statements.len() != 1 {
+            let table = sys::get_rel_name(index.0).unwrap_or_default();
+            Report::new(
+                b"55000",
+                format!("segseq cannot write to table \"{table}\", because it has a rule"),
+            )
+            .throw();
         }
+        plan
     }
 
     /// PostgreSQL clears the flag when anything changes that the plan depends on. Asking it for the
@@ -149,7 +203,7 @@ impl Plan {
         cached.is_valid && cached.saved_xmin == pg_sys::TransactionId::INVALID
     }
 
-    fn run(&self, owner: Oid, params: &[Param]) -> Rows {
+    fn run(&self, owner: Oid, params: &[Param], is_latest: bool) -> Rows {
         assert!(params.iter().map(|param| &param.kind).eq(&self.parameters));
         sys::CommandCounterIncrement();
         // SAFETY: the steps of SPI_execute_plan. The parameters are of the plan's types, and
@@ -183,7 +237,9 @@ impl Plan {
                 memory: pg_sys::CurrentMemoryContext,
                 tuples: null_mut(),
             };
-            pg_sys::PushActiveSnapshot(sys::GetTransactionSnapshot());
+            let take_snapshot =
+                [sys::GetTransactionSnapshot, sys::GetLatestSnapshot][usize::from(is_latest)];
+            pg_sys::PushActiveSnapshot(take_snapshot());
             let (snapshot, receiver) = (pg_sys::GetActiveSnapshot(), (&raw mut collector).cast());
             let query = pg_sys::CreateQueryDesc(
                 self.statement,
@@ -244,6 +300,10 @@ impl Identity {
         let mut identity = Self(Oid::INVALID, 0);
         sys::GetUserIdAndSecContext(&mut identity.0, &mut identity.1);
         identity
+    }
+
+    pub fn is_restricted(self) -> bool {
+        self.1 & pg_sys::SECURITY_RESTRICTED_OPERATION as c_int != 0
     }
 
     pub fn during<R>(self, body: impl FnOnce() -> R) -> R {

@@ -59,6 +59,8 @@ impl UserTable {
             relpersistence: pg_sys::RELPERSISTENCE_PERMANENT as _,
             ..Default::default()
         };
+        // Without this, a lock that is held already would leave the catalogs as they were last seen.
+        sys::AcceptInvalidationMessages();
         let (mode, missing_ok) = (lock_mode(writes), pg_sys::RVROption::RVR_MISSING_OK);
         // SAFETY: it only reads the names, which outlive the call.
         let oid = unsafe {
@@ -87,6 +89,11 @@ impl UserTable {
                 writes,
             }
         })
+    }
+
+    /// Gives back the lock of `find`.
+    pub fn unlock(&self) {
+        sys::UnlockRelationOid(self.oid, lock_mode(self.writes));
     }
 
     /// With its schema, and quoted.

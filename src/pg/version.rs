@@ -34,39 +34,24 @@ pub unsafe fn begin_index_scan(
     }
 }
 
-/// Adds a new row to its table's indexes, and returns those whose check is deferred.
-///
-/// # Safety
-/// `row` must be stored in the table of `target`, whose indexes must be open.
-pub unsafe fn index_new_row(
-    target: *mut pg_sys::ResultRelInfo,
-    row: *mut pg_sys::TupleTableSlot,
-    state: *mut pg_sys::EState,
-) -> *mut pg_sys::List {
-    let (no_conflict, no_arbiters) = (std::ptr::null_mut(), std::ptr::null_mut());
-    // SAFETY: the caller vouches for the row and the target.
-    unsafe {
-        pg_sys::ExecInsertIndexTuples(
-            target,
-            row,
-            state,
-            false,
-            false,
-            no_conflict,
-            no_arbiters,
-            #[cfg(not(any(feature = "pg14", feature = "pg15")))]
-            false,
-        )
-    }
+/// The process that runs a transaction; null if it has ended.
+pub fn process(transaction: pg_sys::VirtualTransactionId) -> *mut pg_sys::PGPROC {
+    #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+    return sys::BackendIdGetProc(transaction.backendId);
+    #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
+    sys::ProcNumberGetProc(transaction.procNumber)
 }
 
-/// Says whether updates leave an index's key as it is. 14 always assumes so.
-pub fn hint_key_unchanged(index: &mut pg_sys::IndexInfo, unchanged: bool) {
-    #[cfg(feature = "pg14")]
-    let _ = (index, unchanged);
-    #[cfg(not(feature = "pg14"))]
-    {
-        (index.ii_CheckedUnchanged, index.ii_IndexUnchanged) = (true, unchanged);
+/// # Safety
+/// The query must have been started, and not yet run.
+pub unsafe fn run_executor(query: *mut pg_sys::QueryDesc) {
+    let forward = pg_sys::ScanDirection::ForwardScanDirection;
+    // SAFETY: the caller vouches for the query.
+    unsafe {
+        #[cfg(feature = "pg18")]
+        return sys::ExecutorRun(query, forward, 0);
+        #[cfg(not(feature = "pg18"))]
+        sys::ExecutorRun(query, forward, 0, true)
     }
 }
 

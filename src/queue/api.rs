@@ -2,25 +2,48 @@
 
 use pgrx::pg_sys::Interval;
 
-use super::counter::Counter;
-use super::entries::{CONSUME, MOST_ENTRIES, PRODUCE, Queue};
+use super::at_commit::{self, Work};
+use super::counter::{Counter, DRAW, MOVE};
+use super::entries::{CONSUME, MOST_ENTRIES, PRODUCE, PURGE, Queue, READ};
 use super::lease::Lease;
 use super::push::Payloads;
 use super::store::Result;
+use super::{inspect, waiting};
+use crate::model::text::Text;
+use crate::pg::call::{Call, Reply};
 use crate::pg::entry::{Returned, sql_function};
-use crate::pg::param::{Bigints, Json, Jsons, Large, Set, Time};
-use crate::pg::session;
+use crate::pg::param::{Bigints, Json, Jsons, Large, LongText, Param, Set, Time};
+use crate::pg::report::Report;
+use crate::pg::user_table::UserTable;
+use crate::pg::waiters::Topic;
+use crate::pg::{deferred, session};
 
+const MOST_ERROR_BYTES: usize = 1 << 20;
 const MOST_PAYLOAD_BYTES: usize = 64 << 20;
 const MOST_BATCH_BYTES: usize = 256 << 20;
 
 sql_function!(seg_gapless_next = next(name, key, count, nowait));
 fn next(name: &[u8], key: &[u8], count: i64, nowait: bool) -> Result<i64> {
-    let counter = Counter::open(name)?;
+    let counter = Counter::open(name, &DRAW)?;
     counter
         .store
         .require(count > 0, "count must be at least 1")?;
     counter.next(key, count, nowait)
+}
+
+sql_function!(segseq_gapless_raise = raise(name, key, value));
+fn raise(name: &[u8], key: &[u8], value: i64) -> Result<i64> {
+    Counter::open(name, &MOVE)?.raise(key, value)
+}
+
+sql_function!(segseq_gapless_number_at_commit = number_at_commit(call));
+fn number_at_commit(call: Call) -> Result<Reply> {
+    if let Some((insertion, place)) = call.insertion() {
+        let name = insertion.argument.clone();
+        let Counter { store, table, .. } = Counter::open(&name.0, &DRAW)?;
+        at_commit::defer(store, &table, Some(insertion), Work::Number(place))?;
+    }
+    Ok(deferred::NO_ROW)
 }
 
 sql_function!(seg_queue_push = push(queue, payload, delay));
@@ -29,7 +52,7 @@ fn push(queue: &[u8], payload: Json, delay: Interval) -> Result<i64> {
     queue
         .store
         .limit("payload", payload.size(), MOST_PAYLOAD_BYTES, "bytes")?;
-    queue.require_delay("delay", &delay)?;
+    queue.require_push_delay(&delay)?;
     Ok(queue.push(Payloads::One(payload.into()), &delay)?[0])
 }
 
@@ -37,10 +60,25 @@ sql_function!(seg_queue_push_batch = push_batch(queue, payloads, delay));
 fn push_batch(queue: &[u8], payloads: Jsons, delay: Interval) -> Result<impl Returned + use<>> {
     let queue = Queue::open(queue, &PRODUCE)?;
     let (payloads, count, _) = queue.batch("payloads", payloads)?;
-    queue.require_delay("delay", &delay)?;
+    queue.require_push_delay(&delay)?;
     Ok(seqs(
         queue.push(Payloads::Several(payloads.into(), count), &delay)?,
     ))
+}
+
+sql_function!(seg_queue_push_at_commit = push_at_commit(queue, payload, delay));
+fn push_at_commit(queue: &[u8], payload: Json, delay: Interval) -> Result<()> {
+    let queue = Queue::open(queue, &PRODUCE)?;
+    queue
+        .store
+        .limit("payload", payload.size(), MOST_PAYLOAD_BYTES, "bytes")?;
+    queue.require_push_delay(&delay)?;
+    at_commit::defer(
+        queue.store,
+        &queue.table,
+        None,
+        Work::Push(payload.keep(), delay),
+    )
 }
 
 sql_function!(seg_queue_claim = claim(queue, lease, count, worker));
@@ -97,6 +135,93 @@ fn release(queue: &[u8], seq: i64, token: i64, delay: Interval) -> Result<bool> 
     Ok(queue.give_back(Lease { seq, token }, true, &delay, &delay))
 }
 
+sql_function!(seg_queue_fail = fail(queue, seq, token, error, retry, backoff, max_backoff));
+fn fail(
+    queue: &[u8],
+    seq: i64,
+    token: i64,
+    error: LongText,
+    retry: bool,
+    backoff: Interval,
+    longest: Interval,
+) -> Result<bool> {
+    let queue = Queue::open(queue, &CONSUME)?;
+    queue
+        .store
+        .limit("error", error.size(), MOST_ERROR_BYTES, "bytes")?;
+    queue.require_delay("backoff", &backoff)?;
+    queue.require_delay("max_backoff", &longest)?;
+    let was_held = queue.give_back(Lease { seq, token }, retry, &backoff, &longest);
+    if was_held {
+        queue.record_error(seq, error.into())?;
+    }
+    Ok(was_held)
+}
+
+sql_function!(seg_queue_errors = errors(queue));
+fn errors(queue: &[u8]) -> Result<impl Returned + use<>> {
+    Ok(Set(Queue::open(queue, &READ)?.errors()?))
+}
+
+sql_function!(seg_queue_cancel = cancel(queue, seq));
+fn cancel(queue: &[u8], seq: i64) -> Result<bool> {
+    Ok(Queue::open(queue, &PURGE)?.cancel(seq))
+}
+
+sql_function!(segseq_queue_read = read(queue, reader, count, is_last_attempt));
+fn read(queue: &[u8], reader: &[u8], count: i32, is_last: bool) -> Result<impl Returned + use<>> {
+    let queue = Queue::open(queue, &CONSUME)?;
+    queue.store.require(count > 0, "count must be at least 1")?;
+    let mut entries = queue.read(reader, count as usize, is_last)?.peekable();
+    if entries.peek().is_some() {
+        waiting::leave();
+    }
+    Ok(Set(entries))
+}
+
+sql_function!(segseq_queue_set_reader = set_reader(queue, reader, action, after));
+fn set_reader(queue: &[u8], reader: &[u8], action: &[u8], after: Option<i64>) -> Result<bool> {
+    let queue = Queue::open(queue, &CONSUME)?;
+    match action {
+        b"subscribe" => queue.subscribe(reader, after),
+        b"seek" => queue.seek(reader, after),
+        _ => queue.unsubscribe(reader),
+    }
+}
+
+sql_function!(segseq_queue_sleep = sleep(queue, deadline, as_reader));
+fn sleep(queue: &[u8], deadline: Time, as_reader: bool) -> Result<Option<i64>> {
+    let topic = [Topic::Consumers, Topic::Readers][usize::from(as_reader)];
+    Ok(waiting::sleep(queue, deadline, topic)?.then_some(deadline.0))
+}
+
+sql_function!(segseq_queue_inspect = inspect(queue, subject));
+fn inspect(queue: &[u8], subject: &[u8]) -> Result<Param> {
+    Ok(inspect::inspect(queue, subject)?.unwrap_or(Param::NULL_JSON))
+}
+
+sql_function!(segseq_queue_apply_max_attempts = apply_max_attempts(queue));
+fn apply_max_attempts(queue: &[u8]) -> Result<()> {
+    Queue::open(queue, &CONSUME).map(|queue| queue.apply_max_attempts())
+}
+
+sql_function!(segseq_queue_forget_errors = forget_errors(queue));
+fn forget_errors(queue: &[u8]) -> Result<()> {
+    // Upkeep must go on working in a queue that cannot be used.
+    if let Ok(queue) = Queue::open(queue, &READ) {
+        queue.forget_errors_of_finished();
+    }
+    Ok(())
+}
+
+sql_function!(segseq_store_settings = store_settings(schema, name));
+fn store_settings(schema: Text, name: &[u8]) -> Result<Option<Text>> {
+    let table = UserTable::find(&schema.to_c(), name, false).inspect(UserTable::unlock);
+    Ok(table
+        .and_then(|table| table.settings)
+        .filter(|_| !name.starts_with(b"segseq_")))
+}
+
 fn seqs(seqs: Vec<i64>) -> impl Returned {
     Set(seqs.into_iter().map(|seq| [seq.into()]))
 }
@@ -110,13 +235,23 @@ impl Queue<'_> {
         )
     }
 
+    fn require_push_delay(&self, delay: &Interval) -> Result<()> {
+        let (now, rule) = (
+            Time::now(),
+            "delay must be 0, as the entries of a log are never claimed,",
+        );
+        self.store
+            .require(!self.settings.log || now.plus(delay) == now, rule)?;
+        self.require_delay("delay", delay)
+    }
+
     /// An array within the limits, with the number and the bytes of its items.
     fn batch<'a, const TYPE: u32>(
         &self,
         argument: &str,
         array: Large<'a, TYPE>,
     ) -> Result<(Large<'a, TYPE>, usize, &'a [u8])> {
-        let split = |error: crate::pg::report::Report| error.hint("Pass them in several calls.");
+        let split = |error: Report| error.hint("Pass them in several calls.");
         self.store
             .limit(argument, array.size(), MOST_BATCH_BYTES, "bytes")
             .map_err(split)?;

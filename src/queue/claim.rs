@@ -5,6 +5,7 @@ use pgrx::pg_sys::Interval;
 use super::entries::{BY_LANE, ENTRIES_AT_ONCE, MOST_ENTRIES, Queue};
 use super::free::Free;
 use super::store::Result;
+use super::waiting;
 use crate::pg::param::{self, Param, Time};
 use crate::pg::plan::Statement;
 use crate::pg::scan;
@@ -33,9 +34,14 @@ const COUNT_FREE: Statement = Statement::by(
 impl Queue<'_> {
     /// At most `count` entries, in the order of seq.
     pub fn claim(&self, lease: &Interval, count: usize, worker: Param) -> Result<Vec<[Param; 5]>> {
+        if self.settings.log {
+            let error = self
+                .store
+                .is(b"55000", "is a log, whose entries cannot be claimed");
+            return Err(error.hint("Read it with seg_queue_read or seg_queue_tail."));
+        }
         let (count, mut claimed) = (count.min(MOST_ENTRIES), Vec::new());
-        let before_last = Some(self.settings.max_attempts - 1).filter(|&attempts| attempts >= 0);
-        let before_last = before_last.unwrap_or(i32::MAX).into();
+        let before_last = (self.last_attempt() - 1).into();
         for thorough in [false, true] {
             let now = Time::now();
             let timeout = self.lease_end(now, lease)?.into();
@@ -70,6 +76,9 @@ impl Queue<'_> {
         }
         if claimed.len() < count && scan::is_serializable() {
             self.table.run(COUNT_FREE, &[Time::now().into()]);
+        }
+        if !claimed.is_empty() {
+            waiting::leave();
         }
         claimed.sort_unstable_by_key(|[seq, ..]| seq.int());
         Ok(claimed)

@@ -27,6 +27,12 @@ pub const SHAPE: Shape = Shape {
 };
 const BY_KEY: usize = 0;
 
+/// A role that may only draw must not move the counter.
+pub const MOVE: Privilege = Privilege {
+    name: "UPDATE",
+    rights: &[Right(ACL_UPDATE, 2)],
+    writes: true,
+};
 pub const DRAW: Privilege = Privilege {
     name: "draw",
     rights: &[Right(ACL_UPDATE, 3)],
@@ -49,6 +55,11 @@ const BEGIN_KEY: Statement = Statement::new(
      WHERE counter.last_value <= $3 RETURNING last_value, ctid",
 );
 
+const RAISE: Statement = Statement::new(
+    "INSERT INTO {table} AS counter VALUES ($1, $2, clock_timestamp())
+     ON CONFLICT (key) DO UPDATE SET last_value = greatest(counter.last_value, $2) RETURNING last_value",
+);
+
 /// How long `nowait` waits after all, for a rival that takes the key just after it has looked.
 const RACE_MS: i64 = 50;
 
@@ -64,9 +75,9 @@ pub struct Counter<'a> {
 }
 
 impl<'a> Counter<'a> {
-    pub fn open(name: &'a [u8]) -> Result<Self> {
+    pub fn open(name: &'a [u8], privilege: &Privilege) -> Result<Self> {
         let store = Store(Kind::Counter, name);
-        Self::of(store, store.open(&DRAW)?)
+        Self::of(store, store.open(privilege)?)
     }
 
     pub fn of(store: Store<'a>, table: UserTable) -> Result<Self> {
@@ -77,6 +88,14 @@ impl<'a> Counter<'a> {
             table,
             start,
         })
+    }
+
+    /// Has a key go on after `value` or later, and returns after what.
+    pub fn raise(&self, key: &[u8], value: i64) -> Result<i64> {
+        self.store
+            .limit("key", key.len(), MOST_KEY_BYTES, "bytes")?;
+        let params = [key.into(), value.max(self.start.saturating_sub(1)).into()];
+        Ok(self.table.run(RAISE, &params).value().unwrap_or(value))
     }
 
     /// The first of `count` numbers.

@@ -7,19 +7,22 @@
 //! | `w`        | pushed without delay, never claimed  | -infinity           |
 //! | `t`        | delayed, leased or given back        | when it is free     |
 //! | `l`        | leased for its last attempt          | when it is dead     |
-//! | `f`        | acked, and retained                  | when it was acked   |
+//! | `f`        | acked and retained, or in a log      | since when          |
 //!
 //! So entries become free or dead by the clock alone, and no process has to reap them.
 
 use pgrx::pg_sys::{
-    ACL_INSERT, ACL_SELECT, ACL_UPDATE, BOOLOID, CHAROID, INT4OID, INT8OID, JSONBOID, TEXTOID,
-    TIMESTAMPTZOID,
+    ACL_DELETE, ACL_INSERT, ACL_SELECT, ACL_UPDATE, BOOLOID, CHAROID, INT4OID, INT8OID, JSONBOID,
+    TEXTOID, TIMESTAMPTZOID,
 };
 use serde::Deserialize;
 
 use super::store::{Kind, Privilege, Result, Store};
 use crate::model::text::Text;
+use crate::pg::plan::Statement;
+use crate::pg::report::Report;
 use crate::pg::user_table::{Right, Shape, UserTable};
+use crate::pg::waiters::Topic;
 use crate::pg::{notify, roles};
 
 pub const FINISHED: u8 = b'f';
@@ -60,6 +63,19 @@ pub const CONSUME: Privilege = Privilege {
     writes: true,
 };
 
+pub const READ: Privilege = Privilege {
+    name: "read",
+    rights: &[Right(ACL_SELECT, PAYLOAD)],
+    writes: false,
+};
+pub const PURGE: Privilege = Privilege {
+    name: "SELECT, DELETE",
+    rights: &[Right(ACL_SELECT, SEQ), Right(ACL_DELETE, SEQ)],
+    writes: true,
+};
+
+const ADD_TABLES: Statement = Statement::new("SELECT segseq_internal.queue_add_tables($1)");
+
 /// The most entries that one call takes or gives.
 pub const MOST_ENTRIES: usize = 1_000_000;
 /// The most that one statement of a claim or an ack changes.
@@ -75,6 +91,9 @@ pub struct Settings {
     /// 0 to keep nothing.
     pub retain_us: i64,
     notify: bool,
+    /// Its entries are finished from the start.
+    #[serde(default)]
+    pub log: bool,
 }
 
 pub struct Queue<'a> {
@@ -90,8 +109,12 @@ impl<'a> Queue<'a> {
     }
 
     pub fn of(store: Store<'a>, table: UserTable) -> Result<Self> {
+        Self::unchecked(store, table)?.checked()
+    }
+
+    /// Enough to reach the tables beside it.
+    pub fn unchecked(store: Store<'a>, table: UserTable) -> Result<Self> {
         let settings = store.settings(&table)?;
-        let table = store.checked(table, &SHAPE)?;
         Ok(Self {
             store,
             table,
@@ -99,22 +122,75 @@ impl<'a> Queue<'a> {
         })
     }
 
-    /// Pushing advances this without a check of rights, and the queue's owner could name any
-    /// relation here. So it has to be that owner's own.
-    pub fn numbers(&self) -> Result<UserTable> {
-        let name = Text::from(self.settings.numbers.as_str());
-        UserTable::find(Kind::Queue.schema(), &name.0, true)
-            .filter(|numbers| numbers.owner == self.table.owner)
-            .ok_or_else(|| {
-                let (name, owner) = (name.identifier(), roles::name_of(self.table.owner).identifier());
-                self.store
-                    .unusable("The table or sequence that numbers its entries is missing, or has another owner.")
-                    .hint(format!("ALTER TABLE seg_queue.{name} OWNER TO {owner};"))
-            })
+    pub fn checked(self) -> Result<Self> {
+        let table = self.store.checked(self.table, &SHAPE)?;
+        Ok(Self { table, ..self })
     }
 
-    /// Tells listeners, once the transaction commits, that an entry is free.
-    pub fn announce(&self) {
+    /// The attempt after which an entry is dead.
+    pub fn last_attempt(&self) -> i32 {
+        Some(self.settings.max_attempts)
+            .filter(|&most| most > 0)
+            .unwrap_or(i32::MAX)
+    }
+
+    /// Its "numbers", "errors" or "readers", whoever owns them.
+    pub fn find_part(&self, role: &str, writes: bool) -> Option<UserTable> {
+        let stem = self.settings.numbers.strip_suffix("numbers")?;
+        UserTable::find(
+            Kind::Queue.schema(),
+            format!("{stem}{role}").as_bytes(),
+            writes,
+        )
+    }
+
+    /// A part is used without a check of rights on it, and the queue's owner could name any relation
+    /// in the settings. So it has to be that owner's own.
+    fn own_part(&self, role: &str, writes: bool) -> Result<Option<UserTable>> {
+        match self.find_part(role, writes) {
+            Some(part) if part.owner != self.table.owner => Err(self.lacks_part()),
+            part => Ok(part),
+        }
+    }
+
+    pub fn numbers(&self, writes: bool) -> Result<UserTable> {
+        self.own_part("numbers", writes)?
+            .ok_or_else(|| self.lacks_part())
+    }
+
+    /// `None` for a queue of 0.1.0 that has not needed it yet.
+    pub fn part(&self, role: &str, shape: &Shape, writes: bool) -> Result<Option<UserTable>> {
+        self.own_part(role, writes)?
+            .map(|part| self.store.checked(part, shape))
+            .transpose()
+    }
+
+    pub fn part_or_new(&self, role: &str, shape: &Shape) -> Result<UserTable> {
+        if self.find_part(role, true).is_none() {
+            self.table.run(ADD_TABLES, &[self.store.1.into()]);
+        }
+        self.part(role, shape, true)?
+            .ok_or_else(|| self.lacks_part())
+    }
+
+    fn lacks_part(&self) -> Report {
+        let owner = roles::name_of(self.table.owner).identifier();
+        let parts = ["numbers", "errors", "readers"].map(|role| self.find_part(role, false));
+        let foreign = parts
+            .iter()
+            .flatten()
+            .filter(|part| part.owner != self.table.owner);
+        let fixes: Vec<_> = foreign
+            .map(|part| format!("ALTER TABLE {} OWNER TO {owner};", part.name()))
+            .collect();
+        self.store
+            .unusable("A table or sequence that belongs to it is missing, or has another owner.")
+            .hint(fixes.join(" "))
+    }
+
+    /// Tells consumers, once the transaction commits, that this many entries are free.
+    pub fn announce(&self, count: usize) {
+        self.wake_at_commit(Topic::Consumers, count);
         if self.settings.notify {
             notify::at_commit(&Text::from(self.store.1).to_c());
         }

@@ -72,9 +72,12 @@ impl Queue<'_> {
             };
             param::reserve(&mut finished, run.len());
             finished.extend(rows.all().map(|[seq, _]| seq.int()));
+            // An entry on its first attempt has not failed, unless it was requeued.
+            let retried = rows.all().filter(|[_, attempts]| attempts.get() > Some(1));
+            self.forget_errors(&retried.map(|[seq, _]| seq.int()).collect::<Vec<_>>());
         }
         if retains && !finished.is_empty() {
-            self.trim(finished.len());
+            self.trim(finished.len())?;
         }
         Ok(finished)
     }
@@ -97,11 +100,7 @@ impl Queue<'_> {
         delay: &Interval,
         longest: &Interval,
     ) -> bool {
-        let last_attempt = match self.settings.max_attempts {
-            _ if !retry => 0,
-            0 => i32::MAX,
-            most => most,
-        };
+        let last_attempt = if retry { self.last_attempt() } else { 0 };
         let now = Time::now();
         let params = [
             lease.seq.into(),
@@ -113,23 +112,26 @@ impl Queue<'_> {
         ];
         let is_free = self.table.run(GIVE_BACK, &params).value();
         if is_free == Some(true) {
-            self.announce();
+            self.announce(1);
         }
         is_free.is_some()
     }
 
-    /// Deletes some entries that are past retention. Removing more than were `added` lets retention
+    /// Deletes some entries that are past retention and every reader. Removing more than were `added` lets retention
     /// catch up after a burst.
-    pub fn trim(&self, added: usize) {
+    pub fn trim(&self, added: usize) -> Result<()> {
         let (most, now) = (2 * added + 8, Time::now());
         let horizon = Time(now.0.saturating_sub(self.settings.retain_us));
         let mut lane = Lane::new(&self.table, FINISHED, horizon, most, false);
         let mut expired = std::iter::from_fn(|| lane.next()).take(most).peekable();
+        let highest = expired.peek().map(|_| self.trimmable()).transpose()?;
+        let mut expired = expired.filter(|&(seq, _)| Some(seq) <= highest).peekable();
         while expired.peek().is_some() {
             let some: Vec<_> = expired.by_ref().take(ENTRIES_AT_ONCE).collect();
             let places = Param::array(some.iter().map(|(_, place)| place));
             self.table.run(DELETE_EXPIRED, &[places, horizon.into()]);
         }
         lane.end();
+        Ok(())
     }
 }

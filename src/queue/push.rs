@@ -3,11 +3,12 @@
 use pgrx::pg_sys::Interval;
 
 use super::counter;
-use super::entries::{BY_SEQ, Queue, TIMED, WAITING};
+use super::entries::{BY_SEQ, FINISHED, Queue, TIMED, WAITING};
 use super::store::Result;
 use crate::pg::names;
 use crate::pg::param::{self, Param, Time};
 use crate::pg::plan::Statement;
+use crate::pg::waiters::Topic;
 
 const INSERT: Statement =
     Statement::new("INSERT INTO {table} VALUES ($1, $3, $4, 0, 0, $5, false, NULL, $2)");
@@ -42,6 +43,7 @@ impl Queue<'_> {
         // Read the clock only now, after the wait for other producers.
         let now = Time::now();
         let (lane, timeout) = match now.plus(delay) {
+            _ if self.settings.log => (FINISHED, now),
             due if due > now => (TIMED, due),
             _ => (WAITING, Time::NEGATIVE_INFINITY),
         };
@@ -49,14 +51,20 @@ impl Queue<'_> {
             statement,
             &[numbered, payloads, now.into(), timeout.into(), lane.into()],
         );
-        if lane == WAITING {
-            self.announce();
+        if lane != TIMED {
+            self.announce(seqs.len());
+        }
+        if self.settings.retain_us > 0 {
+            self.wake_at_commit(Topic::Readers, usize::MAX);
+        }
+        if self.settings.log {
+            self.trim(seqs.len())?;
         }
         Ok(seqs)
     }
 
     fn number(&self, count: usize) -> Result<Vec<i64>> {
-        let (numbers, mut seqs) = (self.numbers()?, Vec::new());
+        let (numbers, mut seqs) = (self.numbers(true)?, Vec::new());
         param::reserve(&mut seqs, count);
         if self.settings.gapless {
             let numbers = self.store.checked(numbers, &counter::SHAPE)?;

@@ -25,7 +25,7 @@ pub struct Store<'a>(pub Kind, pub &'a [u8]);
 
 /// What a role can be granted, and the rights on the table that stand for it.
 pub struct Privilege {
-    /// As `seg_queue_grant` calls it. For anything else, the rights in SQL's words.
+    /// "draw", or as `seg_queue_grant` calls it. For anything else, the rights in SQL's words.
     pub name: &'static str,
     pub rights: &'static [Right],
     pub writes: bool,
@@ -58,13 +58,13 @@ impl Store<'_> {
             return Ok(table);
         }
         let (name, role) = (Text::from(name).literal(), roles::name_of(session::user()));
-        let grant = match (kind, privilege.name) {
-            (Kind::Counter, _) => call(format!("seg_gapless_grant({name}, {})", role.literal())),
-            (_, word @ ("produce" | "consume" | "read")) => call(format!(
+        let grant = match privilege.name {
+            "draw" => call(format!("seg_gapless_grant({name}, {})", role.literal())),
+            word @ ("produce" | "consume" | "read") => call(format!(
                 "seg_queue_grant({name}, {}, '{word}')",
                 role.literal()
             )),
-            (_, rights) => format!(
+            rights => format!(
                 "GRANT {rights} ON {} TO {};",
                 table.name(),
                 role.identifier()

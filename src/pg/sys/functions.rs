@@ -86,6 +86,7 @@ functions! { bound:
     safe fn LockAcquire(tag: &LOCKTAG, mode: LOCKMODE, for_session: bool, no_wait: bool) -> u32;
     safe fn LockHasWaiters(tag: &LOCKTAG, mode: LOCKMODE, for_session: bool) -> bool;
     safe fn LockRelationOid(relation: Oid, mode: LOCKMODE);
+    safe fn LockRelease(tag: &LOCKTAG, mode: LOCKMODE, for_session: bool) -> bool;
     safe fn RecoveryInProgress() -> bool;
     safe fn SubTransGetTopmostTransaction(xid: TransactionId) -> TransactionId;
     safe fn TransactionIdDidCommit(xid: TransactionId) -> bool;
@@ -107,6 +108,30 @@ functions! { bound:
     unsafe fn systable_getnext(scan: pg_sys::SysScanDesc) -> pg_sys::HeapTuple;
 }
 
+// Statements and scans on users' tables.
+functions! { bound:
+    safe fn AcceptInvalidationMessages();
+    safe fn AfterTriggerFireDeferred();
+    safe fn CommandCounterIncrement();
+    safe fn GetLatestSnapshot() -> pg_sys::Snapshot;
+    safe fn GetTransactionSnapshot() -> pg_sys::Snapshot;
+    safe fn check_enable_rls(table: Oid, role: Oid, no_error: bool) -> c_int;
+    safe fn get_array_type(element: Oid) -> Oid;
+    safe fn try_relation_open(relation: Oid, mode: LOCKMODE) -> Relation;
+    unsafe fn ExecutorEnd(query: *mut pg_sys::QueryDesc);
+    unsafe fn ExecutorFinish(query: *mut pg_sys::QueryDesc);
+    unsafe fn ExecutorStart(query: *mut pg_sys::QueryDesc, flags: c_int);
+    #[cfg(not(feature = "pg18"))]
+    unsafe fn ExecutorRun(query: *mut pg_sys::QueryDesc, direction: c_int, count: u64, once: bool);
+    #[cfg(feature = "pg18")]
+    unsafe fn ExecutorRun(query: *mut pg_sys::QueryDesc, direction: c_int, count: u64);
+    unsafe fn GetCachedPlan(
+        source: *mut pg_sys::CachedPlanSource, params: pg_sys::ParamListInfo, owner: pg_sys::ResourceOwner,
+        environment: *mut pg_sys::QueryEnvironment
+    ) -> *mut pg_sys::CachedPlan;
+    unsafe fn index_getnext_slot(scan: pg_sys::IndexScanDesc, direction: c_int, slot: *mut pg_sys::TupleTableSlot) -> bool;
+}
+
 // Processes.
 functions! { bound:
     safe fn BackgroundWorkerInitializeConnectionByOid(database: Oid, user: Oid, flags: u32);
@@ -124,6 +149,11 @@ functions! { bound:
 
 functions! { unbound:
     safe fn Async_Notify(channel: &CStr, payload: &CStr);
+    unsafe fn RangeVarGetRelidExtended(name: &pg_sys::RangeVar, mode: LOCKMODE, flags: u32, callback: *const (), argument: *mut ()) -> Oid;
+    #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+    safe fn BackendIdGetProc(backend: c_int) -> *mut pg_sys::PGPROC;
+    #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
+    safe fn ProcNumberGetProc(number: c_int) -> *mut pg_sys::PGPROC;
     safe fn nextval_internal(sequence: Oid, check_permissions: bool) -> i64;
 }
 

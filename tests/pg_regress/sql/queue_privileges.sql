@@ -54,9 +54,9 @@ SELECT seg_queue_push('jobs', '4');
 RESET ROLE;
 SELECT seg_queue_create('admins');
 SET ROLE app;
-SELECT segseq_internal.queue_configure('seg_queue.secret', (segseq_internal.store_of('queue', 'admins')).settings::jsonb, NULL, NULL, NULL);
+SELECT segseq_internal.queue_configure('seg_queue.secret', (segseq_internal.store_of('queue', 'admins')).settings);
 SELECT seg_queue_push('secret', '1');
 
--- Nothing here runs with its definer's rights.
+-- One function runs with its definer's rights, and it only creates empty tables.
 RESET ROLE;
-SELECT proname FROM pg_proc WHERE prosecdef AND proname ~ '^seg(seq)?_(queue|gapless|store)';
+SELECT proname FROM pg_proc WHERE prosecdef AND proname ~ 'queue|gapless|store';

@@ -1,0 +1,96 @@
+//! What work needs that is put off until the commit.
+
+use super::call::{Call, Reply};
+use super::param::{Large, Param, Place};
+use super::user_table::{UserTable, describe};
+use super::{sys, xact};
+use crate::model::text::Text;
+use pgrx::pg_sys::{self, Oid};
+use std::ffi::c_int;
+
+pub use sys::AfterTriggerFireDeferred as fire_triggers;
+
+/// What a trigger function returns after a row.
+pub const NO_ROW: Reply = Reply::VOID;
+
+/// The table of a row that has been inserted, and what the trigger that fired for it says.
+#[derive(Clone, PartialEq)]
+pub struct Insertion {
+    pub table: Oid,
+    /// It changes when the table is rewritten, which moves its rows.
+    file: Oid,
+    /// The trigger's `UPDATE OF` list, and its first argument.
+    pub columns: Vec<i16>,
+    pub argument: Text,
+}
+
+impl Call<'_> {
+    /// `None` unless this is a call of a row trigger with an argument, after an insert into a table.
+    pub fn insertion(self) -> Option<(Insertion, Place)> {
+        use pg_sys::{TRIGGER_EVENT_AFTER, TRIGGER_EVENT_INSERT, TRIGGER_EVENT_ROW};
+        let data = self.trigger()?;
+        // SAFETY: a trigger's call has its description and its table, and a row trigger's has the row.
+        unsafe {
+            let (trigger, table) = (&*data.tg_trigger, &*data.tg_relation);
+            let fits = data.tg_event
+                == TRIGGER_EVENT_AFTER | TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW
+                && (*table.rd_rel).relkind as u8 == pg_sys::RELKIND_RELATION
+                && trigger.tgnargs > 0
+                && trigger.tgnattr > 0;
+            fits.then(|| {
+                let insertion = Insertion {
+                    table: table.rd_id,
+                    file: (*table.rd_rel).relfilenode,
+                    columns: std::slice::from_raw_parts(trigger.tgattr, trigger.tgnattr as usize)
+                        .to_vec(),
+                    argument: sys::c_text(*trigger.tgargs).unwrap_or_default(),
+                };
+                (insertion, Place((*data.tg_trigslot).tts_tid))
+            })
+        }
+    }
+}
+
+impl Insertion {
+    /// Where the row is after any updates. `None` if the table has been rewritten or emptied.
+    pub fn follow(&self, table: &UserTable, Place(mut place): Place) -> Option<Place> {
+        describe(table.oid, pg_sys::NoLock as c_int, |table, class| {
+            // SAFETY: the table is open, the snapshot outlives the scan, and the place is checked.
+            xact::with_snapshot(|| unsafe {
+                let table = std::ptr::from_ref(table).cast_mut();
+                sys::CommandCounterIncrement();
+                let snapshot = pg_sys::RegisterSnapshot(sys::GetTransactionSnapshot());
+                let scan = pg_sys::table_beginscan_tid(table, snapshot);
+                let is_valid = class.relfilenode == self.file
+                    && pg_sys::table_tuple_tid_valid(scan, &mut place);
+                if is_valid {
+                    pg_sys::table_tuple_get_latest_tid(scan, &mut place);
+                }
+                pg_sys::table_endscan(scan);
+                pg_sys::UnregisterSnapshot(snapshot);
+                is_valid.then_some(Place(place))
+            })
+        })?
+    }
+}
+
+impl<const TYPE: u32> Large<'_, TYPE> {
+    /// A whole copy, which lasts until the transaction ends or the present savepoint is rolled back.
+    pub fn keep(self) -> Param {
+        let mut kept = Param::from(self);
+        // SAFETY: it is a live value of variable length. An abort restores the memory context.
+        unsafe {
+            let outer = pg_sys::MemoryContextSwitchTo(pg_sys::CurTransactionContext);
+            kept.datum = kept
+                .datum
+                .map(|it| pg_sys::pg_detoast_datum_copy(it.cast_mut_ptr()).into());
+            pg_sys::MemoryContextSwitchTo(outer);
+        }
+        kept
+    }
+}
+
+/// Frees what PostgreSQL allocates during one step of a long job.
+pub fn step<R>(body: impl FnOnce() -> R) -> R {
+    xact::in_scratch_memory(body)
+}
