@@ -1,6 +1,7 @@
 //! Attached tables.
 
 mod row_trigger;
+mod schema;
 
 use segseq_bench::{Bench, Target, seconds};
 use segseq_tests::Db;
@@ -9,6 +10,7 @@ type Line = fn(&Bench, &Db, &str);
 
 pub fn run(bench: &Bench) {
     row_trigger::run(bench);
+    schema::run(bench);
     let lines: [(&str, Line); 1] = [("attach", attach)];
     let cluster = bench.cluster().start();
     for (line, measure) in lines {

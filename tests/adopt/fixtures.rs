@@ -1,5 +1,7 @@
 //! What several topics set up or ask.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use segseq_tests::Conn;
 
 /// The sequence `msg_`, and its tables with an `id` of this definition, not yet attached.
@@ -25,4 +27,13 @@ pub fn only_fix(conn: &mut Conn, finding: &str) -> String {
 #[track_caller]
 pub fn assert_healthy(conn: &mut Conn) {
     assert_eq!(conn.texts("SELECT * FROM seg_check()"), [""; 0]);
+}
+
+/// Sets the flag even if the test fails, so that its threads end.
+pub struct StopOnDrop<'a>(pub &'a AtomicBool);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
 }

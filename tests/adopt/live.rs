@@ -6,7 +6,7 @@ use std::thread;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use segseq_tests::{Cluster, Conn, Db, assert_distinct, wait_until};
 
-use crate::fixtures::{assert_healthy, create_family};
+use crate::fixtures::{StopOnDrop, assert_healthy, create_family};
 
 const SHARDS: u32 = 8;
 
@@ -29,15 +29,6 @@ fn write(db: &Db, seed: u64, commits: &AtomicU32, stop: &AtomicBool) -> Vec<i64>
         commits.fetch_add(1, Relaxed);
     }
     ids
-}
-
-/// Sets the flag even if the test fails, so that its threads end.
-struct StopOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for StopOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
 }
 
 #[test]
@@ -75,9 +66,16 @@ fn no_insert_fails_or_repeats_an_id_through_attach_and_detach() {
                 commits.load(Relaxed) > enough
             });
         };
+        // The three sequences of their own lie far enough apart for the gaps that this leaves.
+        for call in ["seg_attach_all", "seg_detach_all"] {
+            let_them_write();
+            admin.run("SET lock_timeout = '2 min'");
+            let changed = admin.int(&format!("SELECT count(*) FROM {call}('public')"));
+            assert_eq!(changed, i64::from(SHARDS));
+        }
         for auto_increment in [false, true] {
             let_them_write();
-            admin.run("UPDATE increment_config SET flag = 0; SET lock_timeout = '2 min'");
+            admin.run("UPDATE increment_config SET flag = 0");
             admin.run(&format!(
                 "SELECT seg_attach('msg_', auto_increment => {auto_increment})"
             ));

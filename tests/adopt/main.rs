@@ -7,4 +7,6 @@ mod fixtures;
 mod innodb;
 mod live;
 mod scale;
+mod schemas;
+mod together;
 mod views;

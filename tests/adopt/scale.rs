@@ -1,6 +1,6 @@
 //! Large families and large tables.
 
-use segseq_tests::{Cluster, assert_distinct};
+use segseq_tests::{Cluster, Stop, assert_distinct};
 
 use crate::fixtures::{assert_healthy, create_family};
 
@@ -46,4 +46,36 @@ fn an_indexed_table_is_neither_scanned_nor_rewritten() {
 
     conn.run("SELECT seg_attach('msg_', check_collisions => true)");
     assert_ne!(conn.texts(state), before);
+}
+
+#[test]
+fn a_restart_stays_within_partitions_that_are_made_a_few_ahead() {
+    let cluster = Cluster::started();
+    let db = cluster.database();
+    let mut conn = db.connect();
+    for table in ["whole", "single"] {
+        conn.run(&format!(
+            "CREATE SCHEMA {table} CREATE TABLE {table} (id bigserial) PARTITION BY RANGE (id)"
+        ));
+        for low in (0..400_000).step_by(50_000) {
+            conn.run(&format!(
+                "CREATE TABLE {table}.p{low} PARTITION OF {table}.{table} FOR VALUES FROM ({low}) TO ({low} + 50000)"
+            ));
+        }
+    }
+    conn.run("SELECT seg_attach_all('whole'); SELECT seg_create('single')");
+    conn.take_notices();
+    conn.run("SET client_min_messages = warning; SELECT seg_attach('single')");
+    let fix = conn.take_notices().remove(0).hint;
+    conn.run(&fix);
+    for table in ["whole.whole", "single.single"] {
+        conn.run(&format!(
+            "INSERT INTO {table} SELECT FROM generate_series(1, 300000)"
+        ));
+    }
+    cluster.restart(Stop::Fast);
+    for table in ["whole.whole", "single.single"] {
+        let insert = format!("INSERT INTO {table} DEFAULT VALUES RETURNING id");
+        assert!((300_001..=312_501).contains(&db.connect().int(&insert)));
+    }
 }
