@@ -90,6 +90,7 @@ DECLARE
     config      @extschema@.increment_config;
     is_new      boolean;
     same_name   record;
+    silent      record;
     highest_row numeric;
     highest     numeric;
     fits        bigint;
@@ -123,7 +124,7 @@ BEGIN
     grantees := segseq_internal.drawers_to_grant(config, all_tables, ARRAY[native.id]);
 
     IF is_new AND (NOT dry_run OR config.servers IS NOT NULL) THEN
-        -- Only the servers can tell whether they have the sequence. Starting at 0, a dry run does not move them.
+        -- Only the servers can tell whether they have the sequence. A dry run starts at 0, and so does not move them.
         PERFORM @extschema@.seg_create(config.table_name, column_name => (columns[1]).column_name,
             start => CASE WHEN dry_run THEN 0 ELSE greatest(highest + 1, 1)::bigint END, step => config.offset_value,
             max_value => least(config.max_value, fits), max_offset => config.max_offset, node_total => config.node_total, servers => config.servers);
@@ -131,11 +132,18 @@ BEGIN
     ELSIF NOT dry_run THEN
         UPDATE @extschema@.increment_config SET flag = 0 WHERE id = config.id AND flag <> 0;
     END IF;
+    FOR silent IN SELECT * FROM segseq_internal.probe(config.table_name) WHERE config.servers IS NOT NULL AND error IS NOT NULL LOOP
+        IF silent.error_code = '42704' THEN
+            RAISE undefined_object USING MESSAGE = format('server "%s" has no sequence "%s"', silent.server, config.table_name),
+                HINT = 'Run seg_attach_all there first, or create the sequence there with seg_create.';
+        END IF;
+        RAISE connection_failure USING MESSAGE = format('server "%s" did not answer for sequence "%s"', silent.server, config.table_name), DETAIL = silent.error;
+    END LOOP;
     PERFORM segseq_internal.warn_of_changes(config, columns, ARRAY[native], highest_row, fits);
     IF NOT dry_run AND fits < config.max_value THEN
         PERFORM segseq_internal.lower_limit(config, fits);
     END IF;
-    IF NOT dry_run AND NOT is_new THEN
+    IF NOT dry_run AND (NOT is_new OR config.servers IS NOT NULL) THEN
         PERFORM segseq_internal.move_above(config, highest);
     END IF;
 END

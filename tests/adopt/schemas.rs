@@ -102,14 +102,24 @@ fn the_way_back_survives_a_dump_and_restore_by_the_owner_of_the_database() {
     old.run("SELECT seg_attach_all('app')");
     let mut ids = insert_everywhere(&mut old.connect(), &columns);
 
+    // Only a superuser could restore these grants.
+    let superuser = old.as_user("postgres");
+    superuser.run("REVOKE ALL ON increment_config FROM moved_owner CASCADE");
+
     let new = owned_database("moved_owner");
     let dump = Cluster::shared().dir().join("moved.dump");
     let mut pg_dump = old.tool("pg_dump");
-    pg_dump.args(["--format=custom", "--no-comments", "--file"]);
+    pg_dump.args(["--format=custom", "--file"]);
     pg_dump.arg(&dump).run();
     let mut pg_restore = new.tool("pg_restore");
-    pg_restore.args(["--exit-on-error", "--dbname", new.name()]);
-    pg_restore.arg(&dump).run();
+    // It would fail on the extension's comment, which is not the owner's to set.
+    let mut list = old.tool("pg_restore");
+    let contents = list.arg("--list").arg(&dump).run();
+    let wanted = contents.lines().filter(|line| !line.contains("EXTENSION"));
+    let list = dump.with_extension("list");
+    std::fs::write(&list, wanted.collect::<Vec<_>>().join("\n")).unwrap();
+    pg_restore.args(["--exit-on-error", "--dbname", new.name(), "--use-list"]);
+    pg_restore.arg(&list).arg(&dump).run();
 
     let mut conn = new.connect();
     conn.run("SELECT seg_detach_all('app')");
