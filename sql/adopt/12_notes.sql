@@ -88,11 +88,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION segseq_internal.column_at IS 'segseq internal: the column of this name, if it exists';
-
-CREATE FUNCTION segseq_internal.note_granted(name text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    INSERT INTO segseq_internal.notes SELECT $1, 'granted', '', '{}' WHERE segseq_internal.noted($1, 'granted') IS NULL;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.note_granted IS 'segseq internal: remembers that a sequence has granted a range to another database';

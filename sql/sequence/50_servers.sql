@@ -1,6 +1,19 @@
 -- Between a database and its ticket servers.
 
-CREATE FUNCTION segseq_ticket(name text, ask text) RETURNS text LANGUAGE c AS 'MODULE_PATHNAME';
+CREATE FUNCTION segseq_internal.ticket(name text, ask text) RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_ticket';
+COMMENT ON FUNCTION segseq_internal.ticket IS 'segseq internal: segseq_ticket, without the note that keeps seg_detach from repeating the range';
+
+CREATE FUNCTION segseq_ticket(name text, ask text) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    answer constant text := segseq_internal.ticket(name, ask);
+BEGIN
+    IF answer::json ->> 'range' IS NOT NULL AND segseq_internal.noted(name, 'granted') IS NULL THEN
+        INSERT INTO segseq_internal.notes VALUES (name, 'granted', '', '{}');
+    END IF;
+    RETURN answer;
+END
+$$;
 COMMENT ON FUNCTION segseq_ticket IS 'segseq internal: grants a range to another database; the request and the answer are JSON';
 
 CREATE FUNCTION segseq_internal.probe(name text)
