@@ -7,16 +7,18 @@
 
 CREATE VIEW segseq_internal.unsafe_storage AS
 WITH ours AS (
-    SELECT c.oid, false AS is_config
+    SELECT c.oid, false AS is_config, true AS is_store
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
     WHERE n.nspname IN ('seg_gapless', 'seg_queue')
     UNION ALL
-    SELECT c.oid, c.relname = 'increment_config'
+    SELECT c.oid, c.relname = 'increment_config', false
     FROM pg_catalog.pg_class c
     JOIN pg_catalog.pg_depend d ON (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'e')
     JOIN pg_catalog.pg_extension e ON (e.oid, e.extname) = (d.refobjid, 'segseq')
 )
-SELECT ours.oid::regclass AS relation, fault.code, fault.consequence, fault.action
+SELECT ours.oid::regclass AS relation, fault.code, fault.consequence, fault.action,
+       -- pg_restore --clean drops a counter's or queue's key before the table. Without its key, none can be used.
+       NOT (fault.code = 'replica_identity' AND is_store AND key.indexrelid IS NULL) AS is_refused
 FROM ours JOIN pg_catalog.pg_class c USING (oid)
 -- A subscriber may hold a sequence's row under another id, so it must find the row by its name, in column 2.
 LEFT JOIN LATERAL (
@@ -45,7 +47,7 @@ DECLARE
     fault   record;
     stopped record;
 BEGIN
-    SELECT * INTO fault FROM segseq_internal.unsafe_storage s WHERE s.relation = altered AND s.code <> ALL (faults_before);
+    SELECT * INTO fault FROM segseq_internal.unsafe_storage s WHERE s.relation = altered AND s.is_refused AND s.code <> ALL (faults_before);
     IF FOUND THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot %s %s',

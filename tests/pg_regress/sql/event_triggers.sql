@@ -38,8 +38,12 @@ WHERE relkind = 'r' AND NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = 
 SELECT count(*) >= 4, bool_and(current_setting('server_version_num') < '15' OR outcome(format('ALTER %s %s SET UNLOGGED', kind, relation)) = '55000')
 FROM ours, unnest('{TABLE, SEQUENCE}'::text[]) kind WHERE relkind = 'S';
 SELECT outcome('ALTER TABLE increment_config DROP CONSTRAINT increment_config_table_name_key'),
-       outcome('ALTER TABLE seg_layouts DROP CONSTRAINT seg_layouts_pkey'),
-       outcome('ALTER TABLE seg_gapless.c DROP COLUMN key');
+       outcome('ALTER TABLE seg_layouts DROP CONSTRAINT seg_layouts_pkey');
+-- pg_restore --clean drops the key of a counter or queue first.
+BEGIN;
+ALTER TABLE seg_gapless.c DROP COLUMN key;
+SELECT code FROM seg_check();
+ROLLBACK;
 -- Nor by a detour, as a replica, or at another isolation level.
 BEGIN ISOLATION LEVEL SERIALIZABLE;
 SET LOCAL session_replication_role = replica;
