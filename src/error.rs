@@ -74,6 +74,8 @@ pub enum Error {
         action: &'static str,
         reason: String,
     },
+    #[error("could not serialize access due to concurrent creation of sequence \"{0}\"")]
+    Unseen(Text),
     #[error("sequence \"{0}\" is void")]
     Void(Text),
     #[error("sequence \"{0}\" has not been drawn from in this session")]
@@ -82,6 +84,8 @@ pub enum Error {
     Unfit(Text, Unfit),
     #[error("sequence \"{name}\" has not been distributed to this Citus node")]
     NotDistributed { name: Text, schema: Text },
+    #[error("this Citus node cannot tell which stripe of sequence \"{0}\" is its own")]
+    NoMetadata(Text),
     #[error("the segseq library has been replaced since the server started using it")]
     Replaced,
     #[error("sequence \"{name}\" has reached its maximum value ({max_value})")]
@@ -156,6 +160,20 @@ pub enum Error {
     Reported(Report),
 }
 
+impl Error {
+    /// "cannot `action` sequence …", with the `reason` as its detail.
+    #[track_caller]
+    pub fn refused(name: &Text, action: &'static str, reason: impl ToString) -> Located {
+        let (name, reason) = (name.clone(), reason.to_string());
+        Self::Refused {
+            name,
+            action,
+            reason,
+        }
+        .into()
+    }
+}
+
 /// The SQLSTATE by which servers tell each other of a cycle.
 pub const CYCLE: &[u8; 5] = b"42P19";
 const TIMEOUT_HINT: &str = "The limit is segseq.refill_timeout.";
@@ -188,6 +206,7 @@ impl From<Located> for Report {
             Error::Invalid(_, why) => with(b"22023").detail(why),
             Error::Unsafe { name, why, schema } => with(b"55000").detail(why).hint(unsafe_hint(name, why, schema)),
             Error::Refused { reason, .. } => with(b"55000").detail(reason),
+            Error::Unseen(_) => with(b"40001").hint("Try the transaction again."),
             Error::Void(_) => with(b"55000").detail("Its flag in increment_config is 1."),
             Error::NotDrawn(_) => with(b"55000"),
             Error::Unfit(_, why @ Unfit::FutureEpoch) => with(b"55000").detail(why),
@@ -197,6 +216,9 @@ impl From<Located> for Report {
             Error::NotDistributed { name, schema } => {
                 with(b"55000").hint(format!("Run SELECT {schema}.seg_distribute({}) on the coordinator.", name.literal()))
             }
+            Error::NoMetadata(_) => with(b"55000")
+                .detail("Its pg_dist_node is empty, as on a worker whose metadata Citus has removed.")
+                .hint("On the coordinator, run start_metadata_sync_to_node() for this worker. If this is the coordinator, run citus_set_coordinator_host()."),
             Error::Replaced => with(b"55000")
                 .detail("Another version of the library laid out its shared memory.")
                 .hint("Restart the server."),

@@ -186,7 +186,7 @@ BEGIN
     END IF;
     INSERT INTO segseq_internal.notes SELECT DISTINCT name, kind, place, NULL::jsonb FROM segseq_internal.notes WHERE name = sequence_name AND kind = 'column';
 
-    IF force IS NOT TRUE AND config.layout IS NOT NULL AND segseq_internal.layout_bits(config, 'node') IS NOT NULL THEN
+    IF force IS NOT TRUE AND config.layout IS NOT NULL AND (segseq_internal.layout_limits(config.layout_spec, 0, false, 0)).highest_node IS NOT NULL THEN
         RAISE WARNING 'new IDs from sequence % will not carry their node', native
             USING DETAIL = 'If other nodes draw with this layout, it can repeat their IDs.';
     END IF;

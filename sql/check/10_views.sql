@@ -5,10 +5,12 @@ CREATE FUNCTION segseq_internal.time_left(config increment_config, next_value bi
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT justify_hours(make_interval(secs => round(least(greatest(seconds, 0), 3e12))))
     FROM (
-        SELECT (segseq_internal.last_value(config)::float8 + 1 - next_value) / nullif(CASE
-            WHEN config.layout IS NULL THEN rate * config.node_total * CASE WHEN config.routable THEN config.table_total ELSE 1 END
-            ELSE (segseq_internal.value_at(config, now() + '1000 s') - segseq_internal.value_at(config, now())) / 1000
-        END, 0)
+        SELECT CASE WHEN config.layout IS NULL
+            THEN (config.max_value::float8 + 1 - next_value)
+                / nullif(rate * config.node_total * CASE WHEN config.routable THEN config.table_total ELSE 1 END, 0)
+            ELSE date_part('epoch', segseq_internal.layout_time(config.layout, config.layout_spec, config.max_value + 1))
+                - date_part('epoch', segseq_internal.layout_time(config.layout, config.layout_spec, next_value))
+        END
     ) remaining (seconds)
     -- More would overflow an interval. The planner may compute the result before this filter.
     WHERE seconds < 3e12
@@ -37,8 +39,7 @@ SELECT c.table_name::text AS name,
 FROM segseq_internal.configs() c
 LEFT JOIN segseq_internal.pools() p ON p.name = c.table_name
 CROSS JOIN LATERAL (
-    SELECT greatest(coalesce(p.next_value, c.start_value),
-        CASE WHEN c.layout IS NOT NULL THEN least(segseq_internal.value_at(c, now()), 9223372036854775807)::bigint END)
+    SELECT greatest(coalesce(p.next_value, c.start_value), segseq_internal.value_at(c, now()))
 ) n (next_value);
 
 COMMENT ON VIEW seg_sequences IS 'segseq: the state of each sequence on this server';

@@ -14,7 +14,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
                segseq_internal.layout_time(layout, layout_spec, 9223372036854775807) AS layout_ends_at,
                (layout_spec::jsonb ->> 'tick_ms') || ' ms' AS tick,
                string_agg(kind || ':' || bits, ', ' ORDER BY place) AS fields,
-               (1::bigint << max(bits) FILTER (WHERE kind = 'node')) - 1 AS highest_node
+               (segseq_internal.layout_limits(layout_spec, max_value, routable, table_total)).highest_node
         FROM ROWS FROM (jsonb_to_recordset(layout_spec::jsonb -> 'fields') AS (kind text, bits integer))
              WITH ORDINALITY AS field (kind, bits, place)
     ) facts,

@@ -5,14 +5,7 @@
 -- So an order travels as a function, which an event trigger on each worker calls on arrival.
 
 CREATE FUNCTION segseq_internal.citus_group() RETURNS integer
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF to_regclass('pg_catalog.pg_dist_local_group') IS NULL THEN
-        RETURN NULL;
-    END IF;
-    RETURN (SELECT groupid FROM pg_dist_local_group);
-END
-$$;
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segseq_citus_group';
 COMMENT ON FUNCTION segseq_internal.citus_group IS 'segseq internal: 0 on a Citus coordinator, above 0 on a worker, NULL without Citus';
 
 -- Citus refuses to create a function after a parallel query, lest other connections need it.

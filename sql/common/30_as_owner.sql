@@ -42,10 +42,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (
         SELECT relowner FROM pg_class
-        WHERE oid = relation AND NOT (
-            has_table_privilege(relowner, '@extschema@.increment_config', 'SELECT')
-            AND (usage_role IS NULL OR (SELECT rolsuper FROM pg_roles WHERE oid = relowner)
-                 OR pg_has_role(relowner, to_regrole(quote_ident(usage_role)), 'MEMBER') IS TRUE)));
+        WHERE oid = relation AND NOT segseq_internal.may_draw(relowner, usage_role));
 END
 $$;
 COMMENT ON FUNCTION segseq_internal.owner_without_rights IS

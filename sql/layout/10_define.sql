@@ -15,6 +15,13 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segseq_layout_t
 COMMENT ON FUNCTION segseq_internal.layout_time(text, text, bigint) IS
     'segseq internal: when a layout reaches an ID, or ends if that is sooner; an error if the layout is invalid';
 
+-- A program or a dump of 0.1.0 may bring a layout of its own named sonyflake2.
+CREATE FUNCTION segseq_internal.layout_give_way(layout text) RETURNS void
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segseq_layout_give_way';
+
+COMMENT ON FUNCTION segseq_internal.layout_give_way IS
+    'segseq internal: frees the name of a newer built-in layout that no sequence uses, for a role that may create layouts';
+
 CREATE FUNCTION segseq_internal.layout_define() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -27,6 +34,9 @@ BEGIN
     IF num_nulls(NEW.name, NEW.epoch, NEW.tick, NEW.fields) > 0 THEN
         RAISE null_value_not_allowed USING
             MESSAGE = 'the name, epoch, tick and fields of a layout must not be null';
+    ELSIF greatest(octet_length(NEW.name), octet_length(NEW.fields)) > 8192 THEN
+        RAISE program_limit_exceeded USING
+            MESSAGE = 'the name or the fields of a layout are too long', DETAIL = 'The limit for each is 8192 bytes.';
     END IF;
     problem := CASE
         WHEN NEW.name = '' THEN 'Its name is empty.'
@@ -49,6 +59,9 @@ BEGIN
     NEW.spec := jsonb_build_object('epoch_ms', epoch_ms::bigint, 'tick_ms', tick_ms::bigint, 'fields', field_list);
     NEW.ends_at := segseq_internal.layout_time(NEW.name, NEW.spec, 9223372036854775807);
 
+    IF TG_OP = 'INSERT' AND NOT NEW.built_in THEN
+        PERFORM segseq_internal.layout_give_way(NEW.name);
+    END IF;
     -- A restore or a subscription brings layouts that the database may already have.
     IF TG_OP = 'INSERT'
        AND EXISTS (SELECT FROM @extschema@.seg_layouts WHERE name = NEW.name AND spec = NEW.spec) THEN
@@ -70,6 +83,7 @@ INSERT INTO seg_layouts (name, epoch, tick, fields, built_in) VALUES
     ('discord',   '2015-01-01 00:00:00+00',     '1 ms',  'time:42, node:10, counter:12',  true),
     ('instagram', '2011-08-24 21:07:01.721+00', '1 ms',  'time:41, shard:13, counter:10', true),
     ('sonyflake', '2014-09-01 00:00:00+00',     '10 ms', 'time:39, counter:8, node:16',   true),
+    ('sonyflake2', '2025-01-01 00:00:00+00',    '10 ms', 'time:39, counter:8, node:16',   true),
     ('mastodon',  '1970-01-01 00:00:00+00',     '1 ms',  'time:48, counter:16',           true),
     ('pgedge',    '2023-01-01 00:00:00+00',     '1 ms',  'time:41, node:10, counter:12',  true),
     ('js53',      '2024-01-01 00:00:00+00',     '1 ms',  'time:41, counter:12',           true)

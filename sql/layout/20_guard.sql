@@ -1,5 +1,13 @@
 -- Keeps a layout's name meaning one thing for as long as a sequence uses it.
 
+-- Only the guard may call this, as it tells the name of a sequence.
+CREATE FUNCTION segseq_internal.layout_user(layout text, spec text, same boolean) RETURNS text
+LANGUAGE c STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'segseq_layout_user';
+
+REVOKE EXECUTE ON FUNCTION segseq_internal.layout_user FROM PUBLIC;
+COMMENT ON FUNCTION segseq_internal.layout_user IS
+    'segseq internal: a sequence whose layout has this name and the same definition, or another; it sees past the snapshot';
+
 -- It runs as the owner, because a role that manages layouts need not see increment_config.
 CREATE FUNCTION segseq_internal.layout_guard() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -24,16 +32,8 @@ BEGIN
     END IF;
 
     IF TG_OP <> 'INSERT' THEN
-        IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-            RAISE object_not_in_prerequisite_state USING
-                MESSAGE = refusal,
-                DETAIL = 'This transaction cannot see sequences that were created after it began.',
-                HINT = 'Use BEGIN ISOLATION LEVEL READ COMMITTED.';
-        END IF;
-        -- Waits for the transactions that have read the layout to give it to a sequence.
-        LOCK TABLE @extschema@.seg_layouts IN ACCESS EXCLUSIVE MODE;
-        SELECT min(table_name) INTO sequence_name
-        FROM @extschema@.increment_config WHERE layout = OLD.name AND layout_spec = OLD.spec;
+        -- This waits for the transactions that are giving the layout to a sequence.
+        sequence_name := segseq_internal.layout_user(OLD.name, OLD.spec, true);
         IF sequence_name IS NOT NULL THEN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = refusal, DETAIL = format('Sequence "%s" uses it.', sequence_name);
@@ -41,8 +41,7 @@ BEGIN
     END IF;
 
     -- A restore may load a sequence before its layout.
-    SELECT min(table_name) INTO sequence_name
-    FROM @extschema@.increment_config WHERE layout = NEW.name AND layout_spec <> NEW.spec;
+    sequence_name := segseq_internal.layout_user(NEW.name, NEW.spec, false);
     IF sequence_name IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = refusal,

@@ -42,8 +42,6 @@ BEGIN
     IF name IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'the name of a layout must not be null';
     END IF;
-    -- The guard needs this lock. Two drops would deadlock if each took a weaker one first.
-    LOCK TABLE @extschema@.seg_layouts IN ACCESS EXCLUSIVE MODE;
     DELETE FROM @extschema@.seg_layouts layout WHERE layout.name = name;
     IF NOT FOUND AND if_exists THEN
         RAISE NOTICE 'layout "%" does not exist, skipping', name;

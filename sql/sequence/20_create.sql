@@ -14,6 +14,9 @@ CREATE FUNCTION seg_create(
 ) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    IF octet_length(name) > 8192 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'sequence name is too long', DETAIL = 'A name has at most 128 characters.';
+    END IF;
     PERFORM segseq_internal.require(name, 'INSERT', false);
     -- The columns' types would cut off trailing spaces, or raise an error that names nothing.
     IF length(name) > 128 OR length(column_name) > 63 OR flag NOT IN (0, 1) THEN

@@ -23,10 +23,14 @@ COMMENT ON FUNCTION segseq_nextval_in_copy(text, bigint, internal) IS 'segseq in
 CREATE FUNCTION seg_currval(name text) RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION seg_currval IS 'the last value that this connection drew from a sequence';
 
+CREATE FUNCTION segseq_internal.call_once(internal) RETURNS internal
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segseq_call_once';
+COMMENT ON FUNCTION segseq_internal.call_once IS 'segseq internal: refuses (f()).*, which would call the function once for each column';
+
 CREATE FUNCTION seg_reserve(
     name text, count bigint, shard bigint DEFAULT NULL, above bigint DEFAULT NULL,
     OUT first_value bigint, OUT last_value bigint, OUT increment bigint
-) LANGUAGE c AS 'MODULE_PATHNAME';
+) LANGUAGE c SUPPORT segseq_internal.call_once AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION seg_reserve IS 'takes evenly spaced values for an application''s own use; both ends are included';
 
 CREATE FUNCTION seg_shard_of(name text, id bigint) RETURNS integer

@@ -1,18 +1,12 @@
 -- Reading the rows of sequences with the rights of the caller.
 
 CREATE FUNCTION segseq_internal.require_privilege(privilege text) RETURNS void
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    config constant regclass := segseq_internal.home() || '.increment_config';
-BEGIN
-    IF NOT has_table_privilege(config, privilege) THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'permission denied for table increment_config',
-            HINT = format('GRANT %s ON %s TO %I;', privilege, config, current_user);
-    END IF;
-END
-$$;
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segseq_require_privilege';
 COMMENT ON FUNCTION segseq_internal.require_privilege IS 'segseq internal: fails unless the caller has this right on increment_config';
+
+CREATE FUNCTION segseq_internal.may_draw(role oid, usage_role text) RETURNS boolean
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segseq_may_draw';
+COMMENT ON FUNCTION segseq_internal.may_draw IS 'segseq internal: whether a role may draw from a sequence that has this usage_role';
 
 -- Views read the rows through this function, so that the reader's rights count and not their owner's.
 CREATE FUNCTION segseq_internal.configs() RETURNS SETOF increment_config
@@ -42,13 +36,10 @@ END
 $$;
 COMMENT ON FUNCTION segseq_internal.config_of IS 'segseq internal: the row of a sequence, or an error';
 
+CREATE FUNCTION segseq_internal.node_among(citus_groups integer[]) RETURNS integer
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segseq_node_among';
+COMMENT ON FUNCTION segseq_internal.node_among IS 'segseq internal: this node''s place among Citus groups; without them, segseq.node_id';
+
 CREATE FUNCTION segseq_internal.stripe_node(config increment_config) RETURNS integer
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF config.citus_groups IS NOT NULL AND to_regclass('pg_catalog.pg_dist_local_group') IS NOT NULL THEN
-        RETURN array_position(config.citus_groups, (SELECT groupid FROM pg_dist_local_group));
-    END IF;
-    RETURN segseq_internal.node_id();
-END
-$$;
+LANGUAGE sql STABLE AS $$ SELECT segseq_internal.node_among($1.citus_groups) $$;
 COMMENT ON FUNCTION segseq_internal.stripe_node IS 'segseq internal: the node id that picks this database''s stripe of a sequence';

@@ -2,9 +2,11 @@
 
 use crate::model::text::Text;
 use crate::pg::as_owner::OwnedTable;
+use crate::pg::call::Reply;
 use crate::pg::entry::{Regclass, sql_function};
 use crate::pg::report::Report;
 use crate::pg::roles;
+use std::ffi::CStr;
 
 sql_function!(segseq_query_as_owner = query_as_owner(relation, query));
 sql_function!(
@@ -18,7 +20,7 @@ fn denied(table: &OwnedTable) -> Report {
 }
 
 /// The caller writes the query, so it must gain no right by it.
-fn query_as_owner(Regclass(table): Regclass, query: Text) -> Result<Option<Text>, Report> {
+fn query_as_owner(Regclass(table): Regclass, query: &CStr) -> Result<Reply, Report> {
     let table = OwnedTable::lock(table);
     if !table.is_trusted() && !table.is_callers() {
         let owner = roles::name_of(table.owner);
@@ -28,7 +30,7 @@ fn query_as_owner(Regclass(table): Regclass, query: Text) -> Result<Option<Text>
                 "Run this as role \"{owner}\", or as a member of it."
             )));
     }
-    Ok(table.first_value(&query.to_c()))
+    Ok(table.first_value(query))
 }
 
 /// The query is ours, and tells only what the caller may read, so any reader may run it.
@@ -40,7 +42,7 @@ fn highest_as_owner(
     width: i64,
     stripes: i64,
     stripe: i64,
-) -> Result<Option<Text>, Report> {
+) -> Result<Reply, Report> {
     let table = OwnedTable::lock(table);
     if !table.caller_may_read(&column.to_c()) {
         return Err(denied(&table));

@@ -89,36 +89,27 @@ fn setval(name: Name, value: i64, force: bool) -> Result<i64> {
     Ok(moved.after)
 }
 
-fn refuse(settings: &Settings, action: &'static str, reason: impl ToString) -> Error {
-    Error::Refused {
-        name: settings.name.clone(),
-        action,
-        reason: reason.to_string(),
-    }
-}
-
 fn restart(config: Config, name: &Text, value: i64) -> Result<i64> {
     let target = Target::find(config, name)?;
     let settings = target.settings();
     if settings.servers.is_some() {
-        return Err(refuse(
-            settings,
+        return Err(Error::refused(
+            &settings.name,
             "restart",
             "Its values come from its servers, which other databases share.",
-        )
-        .into());
+        ));
     }
     if settings.citus_groups.is_some() {
-        return Err(refuse(
-            settings,
+        return Err(Error::refused(
+            &settings.name,
             "restart",
             "It is distributed, and each Citus node has a mark of its own.",
-        )
-        .into());
+        ));
     }
     let mark = within(name, "value", value, -1, settings.max_value)? + 1;
-    draw::forget_explicit(name);
-    Ok(target.first_slot(write::restart(config, &target.row, mark)?))
+    let mark = write::restart(config, &target.row, mark)?;
+    draw::forget_explicit(config.key(&target.row), name);
+    Ok(target.first_slot(mark))
 }
 
 fn reserve(name: Name, count: i64, shard: Option<i64>, above: Option<i64>) -> Result<Record> {
@@ -149,20 +140,18 @@ fn restripe(name: Name, nodes: i32, start: i64, groups: Option<Vec<i64>>) -> Res
     let row = config.require(&name)?.row;
     let settings = &row.settings;
     if settings.servers.is_some() {
-        return Err(refuse(
-            settings,
+        return Err(Error::refused(
+            &settings.name,
             "restripe",
             "Its stripes are those of its servers. Restripe it there.",
-        )
-        .into());
+        ));
     }
     if settings.citus_groups.is_some() && groups.is_none() {
-        return Err(refuse(
-            settings,
+        return Err(Error::refused(
+            &settings.name,
             "restripe",
             "It is distributed, so seg_distribute() sets its stripes.",
-        )
-        .into());
+        ));
     }
     within(&name, "start", start, 0, settings.max_value)?;
     // Replication may have brought this very change, and draws may have followed it.

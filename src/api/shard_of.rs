@@ -7,6 +7,7 @@ use crate::model::layout::Field;
 use crate::pg::call::Call;
 use crate::pg::entry::{Name, sql_function};
 use crate::pg::roles::Privilege;
+use crate::pg::session;
 use std::cell::Cell;
 
 sql_function!(seg_shard_of = shard_of(call, name, id));
@@ -27,6 +28,10 @@ fn shard_of(call: Call, name: Name, id: Option<i64>) -> Result<Option<i64>> {
         _ => {
             let epoch = epoch::current();
             let (config, name) = named(name, Privilege::Select)?;
+            // A `CHECK` must let in the rows that a restore loads before their sequence.
+            if session::is_restoring() && config.by_name(&name).is_none() {
+                return Ok(None);
+            }
             let row = config.require(&name)?.row;
             let bits = row
                 .settings

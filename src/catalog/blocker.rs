@@ -6,6 +6,7 @@ use crate::model::row::Row;
 use crate::pg::locks::{self, Running};
 use crate::pg::roles;
 use crate::pg::spi::{self, Argument};
+use crate::pg::table::Table;
 
 fn lockers(config: Config, row: &Row) -> Vec<Running> {
     let xids = config.with_table(&row.settings.name, |table| {
@@ -15,6 +16,12 @@ fn lockers(config: Config, row: &Row) -> Vec<Running> {
         .flatten()
         .filter_map(Running::new)
         .collect()
+}
+
+/// Whether this transaction has locked a row that it wrote earlier, as if to read the mark.
+pub fn is_newly_locked(config: Config, row: &Row) -> bool {
+    let read = |table: &Table| table.find(c"id", &row.id.into(), |tuple| tuple.is_newly_locked());
+    config.with_table(&row.settings.name, read) == Some(true)
 }
 
 /// The process that holds a row.

@@ -58,7 +58,7 @@ impl Config {
     }
 
     pub fn quoted_schema(self) -> Text {
-        names::quoted(&names::schema_name(self.schema))
+        names::schema_name(self.schema).identifier()
     }
 
     fn not_distributed(self, name: &Text) -> Error {
@@ -69,10 +69,14 @@ impl Config {
     }
 
     pub fn key(self, row: &Row) -> Key {
+        self.key_of(row.id)
+    }
+
+    pub fn key_of(self, id: Option<i64>) -> Key {
         Key {
             database: session::database().to_u32(),
             table: self.table.to_u32(),
-            id: row.id.unwrap_or_default() as i32,
+            id: id.unwrap_or_default() as i32,
         }
     }
 
@@ -103,7 +107,13 @@ impl Config {
     }
 
     pub fn rows(self) -> Vec<Row> {
-        let read = || Table::open(self.table).map(|table| table.all(codec::decode_stored));
+        self.filter_rows(Some)
+    }
+
+    /// Only what `keep` returns stays in memory.
+    pub fn filter_rows<R>(self, mut keep: impl FnMut(Row) -> Option<R>) -> Vec<R> {
+        let keep = |tuple: Tuple| keep(codec::decode_stored(tuple));
+        let read = || Table::open(self.table).map(|table| table.filter_map(keep));
         locks::within(
             REFILL_TIMEOUT.get().into(),
             || Error::ConfigLocked.into(),
@@ -119,14 +129,11 @@ impl Config {
                 return self.not_distributed(name).into();
             }
             let wanted = skeleton(name);
-            let names = self.with_table(name, |table| {
-                Some(table.all(|row| row.get(c"table_name").text()))
+            let is_near = |other: &Text| other != name && skeleton(other) == wanted;
+            let near = self.with_table(name, |table| {
+                let names = table.filter_map(|row| row.get(c"table_name").text().filter(is_near));
+                names.into_iter().next()
             });
-            let near = names
-                .into_iter()
-                .flatten()
-                .flatten()
-                .find(|other| other != name && skeleton(other) == wanted);
             Error::Missing {
                 name: name.clone(),
                 near,

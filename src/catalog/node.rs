@@ -2,7 +2,7 @@
 
 use super::Config;
 use super::epoch;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::row::Settings;
 use crate::pg::local::Local;
 use crate::pg::table::Table;
@@ -10,6 +10,7 @@ use crate::pg::value::Value;
 use crate::pg::{Oid, guc, names, roles, session, spi};
 use crate::settings::NODE_ID;
 use std::cell::Cell;
+use std::ffi::CStr;
 
 const PG_DB_ROLE_SETTING: Oid = Oid::from_u32(2964);
 
@@ -18,28 +19,49 @@ static KNOWN: Local<Cell<(u64, i64)>> = Local::new(Cell::new((0, 0)));
 
 /// The node id that a sequence draws under, if it uses one and has one.
 pub fn of(config: Config, settings: &Settings) -> Result<Option<i64>> {
-    let group = citus_group();
-    let not_distributed = || config.not_distributed(&settings.name);
-    let node = match &settings.citus_groups {
-        // ALTER DATABASE reaches every node of a Citus cluster, so the setting cannot tell them apart.
-        Some(groups) => {
-            let place = groups.iter().position(|&other| other == group.unwrap_or(0));
-            Some(place.ok_or_else(not_distributed)? as i64 + 1)
+    let groups = settings.citus_groups.as_deref();
+    let node = (groups.is_some() || settings.uses_node_id())
+        .then(|| among(groups))
+        .flatten();
+    let is_distributed_here = match groups {
+        Some(groups) if has_lost_metadata(groups) => {
+            return Err(Error::NoMetadata(settings.name.clone()).into());
         }
-        None if group.is_some_and(|group| group != 0) => return Err(not_distributed().into()),
-        None if settings.uses_node_id() => configured(),
-        None => None,
+        Some(_) => node.is_some(),
+        None => citus_group().is_none_or(|group| group == 0),
     };
+    if !is_distributed_here {
+        return Err(config.not_distributed(&settings.name).into());
+    }
     Ok(node.filter(|_| settings.uses_node_id()))
+}
+
+/// This database's place among the Citus groups of a distributed sequence, or else its setting.
+/// `ALTER DATABASE` reaches every node of a Citus cluster, so the setting cannot tell them apart.
+pub fn among(citus_groups: Option<&[i64]>) -> Option<i64> {
+    let Some(groups) = citus_groups else {
+        return configured();
+    };
+    let own = citus_group().unwrap_or(0);
+    Some(groups.iter().position(|&group| group == own)? as i64 + 1)
+}
+
+fn citus_table(name: &CStr) -> Option<Table> {
+    Table::open(names::relation(names::CATALOG_SCHEMA, name)?)
 }
 
 /// 0 on a Citus coordinator, and `None` without Citus.
 pub fn citus_group() -> Option<i64> {
-    let table = Table::open(names::relation(
-        names::CATALOG_SCHEMA,
-        c"pg_dist_local_group",
-    )?)?;
-    table.all(|row| row.get(c"groupid").int()).pop()?
+    citus_table(c"pg_dist_local_group")?
+        .all(|row| row.get(c"groupid").int())
+        .pop()?
+}
+
+/// A worker whose metadata Citus has removed knows no nodes, and takes itself for the coordinator.
+fn has_lost_metadata(groups: &[i64]) -> bool {
+    groups.iter().any(|&group| group != 0)
+        && citus_group() == Some(0)
+        && citus_table(c"pg_dist_node").is_some_and(|nodes| nodes.all(|_| ()).is_empty())
 }
 
 /// `segseq.node_id` of the database or server, whatever this connection has set.

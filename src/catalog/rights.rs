@@ -5,10 +5,10 @@ use crate::error::{Error, Result};
 use crate::model::row::Settings;
 use crate::model::text::Text;
 use crate::pg::roles::{self, Privilege};
-use crate::pg::{names, session};
+use crate::pg::{Oid, session};
 
 fn user_for_sql() -> Text {
-    names::quoted(&roles::name_of(session::user()))
+    roles::name_of(session::user()).identifier()
 }
 
 /// Checks a privilege on the table, for one sequence or for all.
@@ -31,6 +31,12 @@ pub fn require(config: Config, privilege: Privilege, name: Option<&Text>) -> Res
     .into())
 }
 
+/// Whether a role would pass both [`require`] and [`require_usage`] for a draw.
+pub fn may_draw(config: Config, role: Oid, usage_role: Option<&Text>) -> bool {
+    roles::has_privilege(role, config.table, Privilege::Select)
+        && usage_role.is_none_or(|usage_role| roles::is_member(role, usage_role))
+}
+
 pub fn require_usage(config: Config, settings: &Settings) -> Result<()> {
     let Some(role) = settings
         .usage_role
@@ -41,7 +47,7 @@ pub fn require_usage(config: Config, settings: &Settings) -> Result<()> {
     };
     let object = format!("sequence \"{}\"", settings.name);
     Err(if roles::named(role).is_some() {
-        let grant = format!("GRANT {} TO {};", names::quoted(role), user_for_sql());
+        let grant = format!("GRANT {} TO {};", role.identifier(), user_for_sql());
         Error::Denied {
             object,
             needs: format!("Only members of role \"{role}\" may draw from it."),

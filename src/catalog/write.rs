@@ -1,7 +1,7 @@
 //! The extension's own updates of a row. The trigger knows them by a flag that SQL cannot set.
 
 use super::{Config, codec};
-use crate::error::{Error, Result};
+use crate::error::{Error, Located, Result};
 use crate::model::row::Row;
 use crate::pg::local::Local;
 use crate::pg::spi::{self, Argument};
@@ -58,16 +58,16 @@ fn update(
     spi::run(&sql, &arguments, |row| row.get(c"start_value").int())
         .pop()
         .flatten()
-        .ok_or_else(|| not_written(row).into())
+        .ok_or_else(|| not_written(config, row))
 }
 
-fn not_written(row: &Row) -> Error {
-    let reason = "Its row has been deleted, or a trigger or policy on increment_config has suppressed the update.";
-    Error::Refused {
-        name: row.settings.name.clone(),
-        action: "update",
-        reason: reason.into(),
+fn not_written(config: Config, row: &Row) -> Located {
+    let name = &row.settings.name;
+    if xact::keeps_snapshot() && config.by_name(name).is_some_and(|stored| !stored.is_own) {
+        return Error::Unseen(name.clone()).into();
     }
+    let reason = "Its row has been deleted, or a trigger or policy on increment_config has suppressed the update.";
+    Error::refused(name, "update", reason)
 }
 
 /// With all rights, so no trigger that a user has added may fire.
@@ -96,7 +96,7 @@ pub fn set_mark(config: Config, row: &Row, mark: i64, first: Option<i64>) -> Res
     if written == mark {
         Ok(())
     } else {
-        Err(not_written(row).into())
+        Err(not_written(config, row))
     }
 }
 

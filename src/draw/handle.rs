@@ -1,6 +1,6 @@
 //! What a backend remembers of a sequence between statements.
 
-use super::segment::Lease;
+use super::segment::SegmentHold;
 use crate::catalog::{Config, epoch, rights};
 use crate::error::{Error, Result};
 use crate::model::directory::Key;
@@ -8,7 +8,7 @@ use crate::model::text::Text;
 use crate::pg::local::Local;
 use crate::pg::roles::Privilege;
 use crate::pg::session::Position;
-use crate::pg::{Oid, session};
+use crate::pg::{Oid, session, value};
 use crate::refill::sequence::Sequence;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -21,7 +21,7 @@ const NONE: i64 = -1;
 /// Call sites point to handles, so one lives as long as its backend, like the entry that
 /// PostgreSQL keeps for each sequence that a backend has used.
 pub(super) struct Handle {
-    pub lease: Lease,
+    pub segment: SegmentHold,
     /// The epoch in which the sequence was resolved, and the user whose rights were checked since.
     pub epoch: Cell<u64>,
     pub user: Cell<Oid>,
@@ -31,8 +31,6 @@ pub(super) struct Handle {
     /// How many values that statement has taken.
     pub drawn: Cell<i64>,
     pub claimed: Cell<Option<i64>>,
-    /// Above the explicit values that this transaction has stored and the mark does not cover yet.
-    pub pending_floor: Cell<i64>,
     pub name: Text,
     key: Cell<Key>,
     sequence: RefCell<Option<Rc<Sequence>>>,
@@ -53,15 +51,21 @@ impl Handle {
         if let Some(handle) = Self::known(name) {
             return Ok(handle);
         }
+        // A trigger's argument has met no limit yet.
+        value::require_size(
+            name.len(),
+            "sequence name",
+            value::MOST_TEXT_BYTES,
+            b"42704",
+        );
         let handle = Self {
-            lease: Lease::new(),
+            segment: SegmentHold::new(),
             epoch: Cell::new(0),
             user: Cell::new(Oid::INVALID),
             last: Cell::new(NONE),
             drawn_in: Cell::default(),
             drawn: Cell::new(0),
             claimed: Cell::new(None),
-            pending_floor: Cell::new(0),
             name: name.into(),
             key: Cell::default(),
             sequence: RefCell::new(None),
@@ -88,7 +92,7 @@ impl Handle {
 
     #[cold]
     fn renew(&self, known: Option<Rc<Sequence>>) -> Result<Rc<Sequence>> {
-        self.lease.end();
+        self.segment.end();
         self.epoch.set(0);
         let epoch = epoch::current();
         let config = Config::get()?;
@@ -99,7 +103,6 @@ impl Handle {
         let key = config.key(&sequence.row);
         if self.key.replace(key) != key {
             self.last.set(NONE);
-            self.pending_floor.set(0);
         }
         self.sequence.replace(Some(sequence.clone()));
         self.epoch.set(epoch);

@@ -16,9 +16,9 @@ use std::sync::atomic::Ordering::Acquire;
 
 /// A statement that draws in bulk from more sequences than this draws singly from the rest, and
 /// leaves the places in shared memory to others.
-const MOST_LEASES: usize = 256;
+const MOST_HELD: usize = 256;
 
-/// The terms of the segment in hand, laid out for the hot path.
+/// What a draw from the segment in hand needs, laid out for the hot path.
 #[derive(Clone, Copy)]
 struct Held {
     segment: &'static Segment,
@@ -32,21 +32,21 @@ struct Held {
     shard_factor: i64,
 }
 
-pub(super) struct Lease {
+pub(super) struct SegmentHold {
     held: Cell<Option<Held>>,
     pool: Cell<Option<PoolRef>>,
     is_listed: Cell<bool>,
 }
 
-/// The leases that may hold a segment.
-static OPEN: Local<RefCell<Vec<&'static Lease>>> = Local::new(RefCell::new(Vec::new()));
+/// The holds that may have a segment.
+static OPEN: Local<RefCell<Vec<&'static SegmentHold>>> = Local::new(RefCell::new(Vec::new()));
 /// The portals whose end will end all segments.
 static WATCHED: Local<RefCell<Vec<usize>>> = Local::new(RefCell::new(Vec::new()));
 
 pub fn end_all() {
-    while let Some(lease) = OPEN.borrow_mut().pop() {
-        lease.is_listed.set(false);
-        lease.end();
+    while let Some(hold) = OPEN.borrow_mut().pop() {
+        hold.is_listed.set(false);
+        hold.end();
     }
 }
 
@@ -61,7 +61,7 @@ pub(super) fn end_with_portal(portal: usize) {
     }
 }
 
-impl Lease {
+impl SegmentHold {
     pub fn new() -> Self {
         Self {
             held: Cell::new(None),
@@ -86,7 +86,7 @@ impl Lease {
     }
 
     pub fn may_begin(&self) -> bool {
-        self.is_listed.get() || OPEN.borrow().len() < MOST_LEASES
+        self.is_listed.get() || OPEN.borrow().len() < MOST_HELD
     }
 
     /// Holds what is left of a range that `pool` lent in `generation`.

@@ -4,6 +4,7 @@ use super::handle::Handle;
 use super::{explicit, segment};
 use crate::catalog::{epoch, rights};
 use crate::error::Result;
+use crate::model::range::Range;
 use crate::model::step;
 use crate::pg::call::Call;
 use crate::pg::session::{self, Position};
@@ -12,6 +13,7 @@ use crate::refill::obtain::Waiter;
 use crate::refill::requests;
 use crate::refill::sequence::{Home, Sequence};
 use std::cell::Cell;
+use std::rc::Rc;
 
 /// Keep it in [`Call::state`], alone or inside other state.
 #[derive(Default)]
@@ -33,9 +35,17 @@ impl Handle {
         let may_draw = self.user.get() == user
             && self.epoch.get() == epoch::current()
             && !session::is_read_only();
-        let value = may_draw.then(|| self.lease.draw(shard, reads_clock))??;
+        let value = may_draw.then(|| self.segment.draw(shard, reads_clock))??;
         self.last.set(value);
         Some(value)
+    }
+}
+
+/// Only a shared pool lends segments.
+fn segment_size(sequence: &Sequence, wanted: i64) -> i64 {
+    match sequence.home {
+        Home::Shared(_) => wanted.min(sequence.settings().cache),
+        Home::Private(_) => 1,
     }
 }
 
@@ -47,15 +57,62 @@ impl Site {
         }
     }
 
-    /// A counted value from the segment in hand, where the name need not be compared. It calls
-    /// nothing, so its caller has no registers to save.
+    /// Draws the next value. `call` is the one whose state this is.
+    ///
+    /// This is the whole order of a draw. At no step does a crash repeat a value, because memory
+    /// holds only values below a durable mark, and after a crash the sequence goes on at that mark.
+    ///
+    /// 1. Take the value from the statement's segment, if that is still good. Nothing is written.
+    ///    A backend that dies here loses the rest of its segment. A server that crashes loses the
+    ///    pool too: a gap of at most two ranges.
+    /// 2. Otherwise give the segment's rest back, and decide how many values to take next.
+    /// 3. Read the row and check the caller's rights, if either may have changed. Then take the
+    ///    values from the pool, in one step under its lock. An empty pool needs a refill first:
+    ///    - A worker raises the mark, in a transaction of its own. A crash before the commit costs
+    ///      nothing: nobody has seen the range, so it is simply granted again.
+    ///    - The commit reaches the disk and the synchronous standbys. A crash from now on, even of
+    ///      the worker alone, costs that range as a gap. The caller asks for another.
+    ///    - Only then does the worker publish the range, and wake the caller.
+    /// 4. Keep all but the first value as the statement's new segment, and return that one. The
+    ///    caller's rollback leaves a gap, as the mark was never part of its transaction.
+    ///
+    /// A row that the caller's own transaction wrote is refilled in that transaction instead, so
+    /// its values are durable only with the commit: see `refill::private`.
+    pub fn draw(&self, call: Call, name: &[u8], shard: Option<i64>) -> Result<i64> {
+        rights::require_writable("seg_nextval")?;
+        let handle = self.bind(name)?;
+        if let Some(value) = handle.draw_from_segment(session::user(), shard, true) {
+            return Ok(value);
+        }
+
+        handle.segment.end();
+        let statement = (session::position(), session::statement_start());
+        let wanted = self.values_wanted(handle, statement);
+
+        let (sequence, (mut range, generation)) = self.take_from_pool(handle, shard, wanted)?;
+        for drawn in [&self.drawn, &handle.drawn] {
+            drawn.set(drawn.get().saturating_add(range.count));
+        }
+
+        let value = range.split_off_front(1).first + shard.unwrap_or(0) * sequence.shard_factor();
+        if segment_size(&sequence, wanted) > 1 {
+            self.keep_segment(call, handle, &sequence, range, generation);
+        }
+        handle.last.set(value);
+        handle.drawn_in.set(statement);
+        handle.claimed.set(None);
+        Ok(value)
+    }
+
+    /// Step 1 alone, for a counted value whose name need not be compared. It calls nothing, so its
+    /// caller has no registers to save.
     #[inline(always)]
     pub fn draw_at_once(&self, user: Oid, shard: Option<i64>) -> Option<i64> {
         let handle = self.handle.get().filter(|_| self.has_one_name)?;
         handle.draw_from_segment(user, shard, false)
     }
 
-    /// Any value from the segment in hand. It cannot fail or panic, and needs no guard.
+    /// Step 1 alone, for any value. It cannot fail or panic, and needs no guard.
     #[inline(always)]
     pub fn draw_quickly<'a>(
         &self,
@@ -76,17 +133,9 @@ impl Site {
         Ok(handle)
     }
 
-    /// The next value. `call` is the one whose state this is.
-    pub fn draw(&self, call: Call, name: &[u8], shard: Option<i64>) -> Result<i64> {
-        rights::require_writable("seg_nextval")?;
-        let handle = self.bind(name)?;
-        if let Some(value) = handle.draw_from_segment(session::user(), shard, true) {
-            return Ok(value);
-        }
-        handle.lease.end();
-
-        let position = session::position();
-        let statement = (position, session::statement_start());
+    /// The more a statement has drawn, the more it takes at once.
+    #[inline]
+    fn values_wanted(&self, handle: &Handle, statement: (Position, i64)) -> i64 {
         // Time-based values expire, so their segments are sized by this moment's draws alone. Larger
         // ones would burn the counter, which skews the low bits and runs ahead of the clock.
         let now = self.taken_at.get().map(|_| clock::coarse_ms());
@@ -98,46 +147,55 @@ impl Site {
             handle.drawn.set(0);
         }
         // Nothing would tell the end of a statement that has no portal.
-        let wanted = if position.portal == 0 || !handle.lease.may_begin() {
-            1
-        } else {
-            step::segment(self.drawn.get().min(handle.drawn.get()), i64::MAX)
-        };
-        let size = |sequence: &Sequence| match sequence.home {
-            Home::Shared(_) => wanted.min(sequence.settings().cache),
-            Home::Private(_) => 1,
-        };
+        if statement.0.portal == 0 || !handle.segment.may_begin() {
+            return 1;
+        }
+        step::segment(self.drawn.get().min(handle.drawn.get()), i64::MAX)
+    }
+
+    /// At least one value, with the pool's generation. It waits for as many refills as that takes.
+    #[inline]
+    fn take_from_pool(
+        &self,
+        handle: &Handle,
+        shard: Option<i64>,
+        wanted: i64,
+    ) -> Result<(Rc<Sequence>, (Range, u64))> {
         let find = |is_stale| {
             let sequence = handle.sequence(is_stale)?;
             sequence.check_shard(shard).map(|()| sequence)
         };
-        let (sequence, (mut range, generation)) =
-            Waiter::new().obtain(find, |sequence, pool, waited| {
-                if handle.pending_floor.get() > 0 {
-                    pool.advance(handle.pending_floor.get());
-                }
-                self.taken_at
-                    .set(sequence.layout.map(|_| clock::coarse_ms()));
-                requests::take(pool, (1, size(sequence)), size(sequence) > 1, waited, 0)
-            })?;
-
-        for drawn in [&self.drawn, &handle.drawn] {
-            drawn.set(drawn.get().saturating_add(range.count));
-        }
-        let value = range.split_off_front(1).first + shard.unwrap_or(0) * sequence.shard_factor();
-        if let (Home::Shared(pool), 2..) = (&sequence.home, size(&sequence)) {
-            handle
-                .lease
-                .begin(&sequence, *pool, range, generation, self.taken_at.get());
-            segment::end_with_portal(position.portal);
-            if !self.ends_segments.replace(true) {
-                call.on_site_end(segment::end_all);
+        Waiter::new().obtain(find, |sequence, pool, waited| {
+            // A pool that has been replaced knows nothing of this transaction's explicit values.
+            if let Some(floor) = explicit::pending_floor(handle.key()) {
+                pool.advance(floor);
             }
+            self.taken_at
+                .set(sequence.layout.map(|_| clock::coarse_ms()));
+            let size = segment_size(sequence, wanted);
+            requests::take(pool, (1, size), size > 1, waited, 0)
+        })
+    }
+
+    /// The segment ends with this site or with its portal, whichever goes first.
+    fn keep_segment(
+        &self,
+        call: Call,
+        handle: &'static Handle,
+        sequence: &Sequence,
+        rest: Range,
+        generation: u64,
+    ) {
+        let Home::Shared(pool) = sequence.home else {
+            return;
+        };
+        handle
+            .segment
+            .begin(sequence, pool, rest, generation, self.taken_at.get());
+        segment::end_with_portal(session::position().portal);
+        if !self.ends_segments.replace(true) {
+            call.on_site_end(segment::end_all);
         }
-        handle.last.set(value);
-        handle.drawn_in.set(statement);
-        handle.claimed.set(None);
-        Ok(value)
     }
 
     /// Whether `value` is the one that this statement has just drawn. True once for each draw.

@@ -48,6 +48,36 @@ impl Settings {
         if self.routable { self.table_total } else { 1 }
     }
 
+    /// What each shard adds to a value: 0 if IDs do not carry their shard.
+    #[inline]
+    pub fn shard_factor(&self, layout: Option<Layout>) -> i64 {
+        match layout {
+            Some(layout) if layout.shard.exists() && self.table_total > 0 => {
+                1 << layout.shard.shift
+            }
+            _ => self.routable.into(),
+        }
+    }
+
+    /// The highest value that `max_value` and the layout allow.
+    pub fn last_value(&self, layout: Option<Layout>) -> i64 {
+        let end = layout.map_or(i64::MAX, |layout| layout.id_at(i64::MAX));
+        self.max_value.min(end - 1)
+    }
+
+    /// How much memory its texts and arrays take.
+    pub fn bytes(&self) -> usize {
+        let texts = [
+            &self.usage_role,
+            &self.servers_role,
+            &self.layout,
+            &self.layout_spec,
+        ];
+        let texts = texts.into_iter().flatten().chain(self.servers());
+        texts.map(|text| text.0.len()).sum::<usize>()
+            + 4 * self.citus_groups.as_ref().map_or(0, Vec::len)
+    }
+
     pub fn largest_step(&self) -> i64 {
         self.offset_value.max(self.max_offset)
     }

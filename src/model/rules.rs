@@ -98,8 +98,8 @@ pub fn check_row(row: &Row) -> Result<Option<Layout>, Invalid> {
         return Err(Invalid::RoutableWithoutShards);
     }
     if let Some(servers) = &settings.servers {
-        let repeats = (1..servers.len()).any(|i| servers[..i].contains(&servers[i]));
-        if repeats || !(1..=MOST_SERVERS).contains(&servers.len()) {
+        let repeats = || (1..servers.len()).any(|i| servers[..i].contains(&servers[i]));
+        if !(1..=MOST_SERVERS).contains(&servers.len()) || repeats() {
             return Err(Invalid::Servers);
         }
     }

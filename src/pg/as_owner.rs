@@ -3,12 +3,12 @@
 //! Planning a query runs code that the table's owner wrote, such as index expressions. So, like
 //! `VACUUM`, we run it with that owner's rights, in a security-restricted operation.
 
+use super::call::Reply;
 use super::roles::{self, Privilege};
 use super::{names, session, sys, version};
-use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
-use std::ptr::{null, null_mut};
+use std::ptr::{NonNull, null, null_mut};
 
 /// A table that is locked against a change of its owner.
 pub struct OwnedTable {
@@ -54,7 +54,7 @@ impl OwnedTable {
 
     /// The first value that a query gives, as text. The caller's rights find the names and decide on
     /// row security, which the owner passes even where it is forced. An abort restores the user.
-    pub fn first_value(&self, query: &CStr) -> Option<Text> {
+    pub fn first_value(&self, query: &CStr) -> Reply {
         let (mut caller, mut context) = (Oid::INVALID, 0);
         let restricted = (pg_sys::SECURITY_LOCAL_USERID_CHANGE
             | pg_sys::SECURITY_RESTRICTED_OPERATION
@@ -65,20 +65,23 @@ impl OwnedTable {
             pg_sys::GetUserIdAndSecContext(&mut caller, &mut context);
             let runner = [self.owner, caller][usize::from(self.is_trusted())];
             let settings = pg_sys::NewGUCNestLevel();
+            let outer = pg_sys::CurrentMemoryContext;
             pg_sys::SPI_connect();
             pg_sys::SetUserIdAndSecContext(caller, context | restricted);
             let parallel = pg_sys::CURSOR_OPT_PARALLEL_OK as c_int;
             let plan = sys::SPI_prepare_cursor(query, 0, null_mut(), parallel);
             pg_sys::SetUserIdAndSecContext(runner, context | restricted);
             sys::SPI_execute_plan(plan, null_mut(), null(), false, 0);
+            pg_sys::MemoryContextSwitchTo(outer);
             let value = pg_sys::SPI_tuptable
                 .as_ref()
                 .filter(|rows| rows.numvals > 0)
-                .and_then(|rows| sys::c_text(pg_sys::SPI_getvalue(*rows.vals, rows.tupdesc, 1)));
+                .and_then(|rows| NonNull::new(pg_sys::SPI_getvalue(*rows.vals, rows.tupdesc, 1)))
+                .map(|value| pg_sys::cstring_to_text(value.as_ptr()).into());
             pg_sys::SPI_finish();
             pg_sys::AtEOXact_GUC(false, settings);
             pg_sys::SetUserIdAndSecContext(caller, context);
-            value
+            Reply(value)
         }
     }
 }

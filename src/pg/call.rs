@@ -1,12 +1,12 @@
 //! One call of a function from SQL, and the place in a statement that it comes from.
 
+mod repeated;
+
 use super::value;
 use super::{hooks, sys};
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-
-pub(crate) use super::entry::sql_function;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]

@@ -13,6 +13,7 @@ use crate::model::text::Text;
 use pgrx::FromDatum;
 use pgrx::pg_sys::{self, Datum, Oid};
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::ptr::null_mut;
 
 /// Exports a function under a C symbol: `sql_function!(seg_setval = setval(name, value, force))`.
@@ -166,7 +167,7 @@ impl<'a, T: FromSql<'a>> Argument<'a> for T {
     }
 }
 
-/// The name of a sequence.
+/// The name of a sequence. One that is too long names none (42704).
 #[derive(Clone, Copy)]
 pub struct Name<'a>(pub &'a [u8]);
 
@@ -190,6 +191,7 @@ macro_rules! from_sql {
     )*};
 }
 
+// A `&CStr` lies in PostgreSQL's memory, so it alone may have any length.
 from_sql! {
     bool = BOOLOID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
     i32 = INT4OID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
@@ -198,9 +200,10 @@ from_sql! {
     Oid = OIDOID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
     pg_sys::Interval = INTERVALOID, |datum, _| datum.cast_mut_ptr::<Self>().read_unaligned();
     Instant = TIMESTAMPTZOID, |datum, _| Self(value::unix_ms(i64::read(datum, "")));
-    &'a [u8] = TEXTOID, |datum, name| value::short_text(datum, name);
-    Text = TEXTOID, |datum, name| value::short_text(datum, name).into();
-    Name<'a> = TEXTOID as "sequence name", |datum, name| Self(value::short_text(datum, name));
+    &'a [u8] = TEXTOID, |datum, name| value::short_text(datum, name, b"54000");
+    &'a CStr = TEXTOID, |datum, _| CStr::from_ptr(pg_sys::text_to_cstring(datum.cast_mut_ptr()));
+    Text = TEXTOID, |datum, name| value::short_text(datum, name, b"54000").into();
+    Name<'a> = TEXTOID as "sequence name", |datum, name| Self(value::short_text(datum, name, b"42704"));
     Vec<i64> = INT4ARRAYOID, |datum, _| Value::from_datum(Self::TYPE, Some(datum)).ints().unwrap_or_default();
 }
 

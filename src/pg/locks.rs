@@ -2,8 +2,10 @@
 
 use super::report::{self, Report};
 use super::{session, sys, version};
+use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid, TransactionId};
 use std::ffi::c_int;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ptr::null_mut;
 
 const WRITE: c_int = pg_sys::RowExclusiveLock as c_int;
@@ -46,6 +48,24 @@ fn holds_at_least(table: Oid, weakest: u32) -> bool {
         [session::database().to_u32(), table.to_u32(), 0],
     );
     (weakest..=pg_sys::AccessExclusiveLock).any(|mode| version::holds_lock(&tag, mode as c_int))
+}
+
+/// Locks a name in a table until the transaction ends, whether or not a row has it. Unlike a row
+/// lock, this needs no right on the table and no snapshot that sees the row.
+pub fn lock_name(table: Oid, name: &Text, exclusively: bool) {
+    // Names share 1,024 locks, so that one transaction cannot fill the lock table.
+    let number = BuildHasherDefault::<DefaultHasher>::new().hash_one(name) % 1024;
+    let fields = [session::database().to_u32(), table.to_u32(), number as u32];
+    // With 0 in its fourth field, it differs from every advisory lock that SQL can take.
+    let tag = tag(pg_sys::LockTagType::LOCKTAG_ADVISORY, fields);
+    let mode = if exclusively {
+        pg_sys::ExclusiveLock
+    } else {
+        pg_sys::ShareLock
+    };
+    // The SQL of 0.1.0 waits for this lock instead.
+    sys::LockRelationOid(table, pg_sys::AccessShareLock as c_int);
+    sys::LockAcquire(&tag, mode as c_int, false, false);
 }
 
 /// A transaction that was running when it was seen.

@@ -65,6 +65,12 @@ pub fn is_read_committed() -> bool {
     !super::xact::keeps_snapshot()
 }
 
+/// Whether a dump or a subscription is loading rows, in an order that knows nothing of our tables.
+/// Every dump turns both of these settings off.
+pub fn is_restoring() -> bool {
+    is_subscriber() || !(sys::check_function_bodies.get() || sys::row_security.get())
+}
+
 pub fn is_single_user() -> bool {
     !sys::IsUnderPostmaster.get()
 }

@@ -28,7 +28,7 @@ impl Table {
 
     /// A system catalog. A shared one can be opened without a database.
     pub fn catalog(oid: Oid) -> Self {
-        Self::open(oid).expect("a system catalog exists")
+        Self(sys::relation_open(oid, READ))
     }
 
     /// Reads the row with a value in a unique integer or text column.
@@ -38,18 +38,23 @@ impl Table {
         value: &Value,
         mut read: impl FnMut(Tuple) -> R,
     ) -> Option<R> {
+        let mut read = |row: Tuple| Some(read(row));
         // Only a row that the current command has deleted stays in the snapshot and out of view.
         for _ in 0..100 {
             if let Some(found) = self.scan(View::Now, Some((name, value)), &mut read).pop() {
                 return Some(found);
             }
-            self.scan(View::Snapshot, Some((name, value)), |_| ())
+            self.scan(View::Snapshot, Some((name, value)), |_| Some(()))
                 .pop()?;
         }
         None
     }
 
-    pub fn all<R>(&self, read: impl FnMut(Tuple) -> R) -> Vec<R> {
+    pub fn all<R>(&self, mut read: impl FnMut(Tuple) -> R) -> Vec<R> {
+        self.filter_map(|row| Some(read(row)))
+    }
+
+    pub fn filter_map<R>(&self, read: impl FnMut(Tuple) -> Option<R>) -> Vec<R> {
         self.scan(View::Snapshot, None, read)
     }
 
@@ -57,7 +62,7 @@ impl Table {
         &self,
         view: View,
         filter: Option<(&CStr, &Value)>,
-        mut read: impl FnMut(Tuple) -> R,
+        mut read: impl FnMut(Tuple) -> Option<R>,
     ) -> Vec<R> {
         let mut key = pg_sys::ScanKeyData::default();
         let index = filter.and_then(|(name, value)| self.prepare_key(&mut key, name, value));
@@ -80,7 +85,7 @@ impl Table {
                 &mut key,
             );
             while let Some(tuple) = sys::systable_getnext(scan).as_mut() {
-                rows.push(read(Tuple::new(tuple, (*self.0).rd_att)));
+                rows.extend(read(Tuple::new(tuple, (*self.0).rd_att)));
             }
             pg_sys::systable_endscan(scan);
             if matches!(view, View::Snapshot) {

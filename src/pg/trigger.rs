@@ -2,8 +2,9 @@
 
 use super::call::{Call, Reply};
 use super::sys;
-use super::tuple::Tuple;
+use super::tuple::{Tuple, column};
 use pgrx::pg_sys::{self, Oid};
+use std::ffi::CStr;
 
 pub enum Change<'a> {
     Insert { new: Tuple<'a> },
@@ -16,6 +17,16 @@ impl<'a> Call<'a> {
     pub(super) fn trigger(self) -> Option<&'a pg_sys::TriggerData> {
         // SAFETY: the context is null or a node, which lasts as long as the call.
         unsafe { sys::node((*self.info).context, pg_sys::NodeTag::T_TriggerData) }
+    }
+
+    /// Whether the `UPDATE` that fires this row trigger assigns to a column, whatever the value.
+    pub fn assigns(self, name: &CStr) -> bool {
+        // SAFETY: the table is open, and the set is null or valid.
+        self.trigger().is_some_and(|data| unsafe {
+            let (number, _) = column((*data.tg_relation).rd_att, name);
+            let member = number - pg_sys::FirstLowInvalidHeapAttributeNumber;
+            pg_sys::bms_is_member(member, data.tg_updatedcols)
+        })
     }
 
     /// The table and the change, if this is a call of a `BEFORE` row trigger.

@@ -1,6 +1,7 @@
 //! Rows, read and written by column name.
 
 use super::report::Report;
+use super::sys;
 use super::value::Value;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TransactionId, TupleDesc};
 use std::ffi::{CStr, c_int};
@@ -119,11 +120,31 @@ impl<'a> Tuple<'a> {
         }
     }
 
+    fn header(&self) -> &pg_sys::HeapTupleHeaderData {
+        // SAFETY: a row has a header.
+        unsafe { &*(*self.tuple).t_data }
+    }
+
+    /// Whether `SELECT … FOR UPDATE`, or a change of its key, has locked this stored row.
+    pub fn is_locked_for_update(&self) -> bool {
+        u32::from(self.header().t_infomask2) & pg_sys::HEAP_KEYS_UPDATED != 0
+    }
+
+    /// Whether this transaction has locked the stored row since it last wrote it. A lock that
+    /// several subtransactions share passes from one version to the next, so it does not count.
+    pub fn is_newly_locked(&self) -> bool {
+        u32::from(self.header().t_infomask) & pg_sys::HEAP_XMAX_IS_MULTI == 0
+            && self
+                .lockers()
+                .into_iter()
+                .any(|xid| sys::TransactionIdIsCurrentTransactionId(xid))
+    }
+
     /// The transactions, running or not, whose locks on this stored row keep it from being updated.
     pub fn lockers(&self) -> Vec<TransactionId> {
         // SAFETY: the row has a header, and PostgreSQL returns `count` members.
         unsafe {
-            let header = &*(*self.tuple).t_data;
+            let header = self.header();
             let (flags, xmax) = (u32::from(header.t_infomask), header.t_choice.t_heap.t_xmax);
             if flags & pg_sys::HEAP_XMAX_INVALID != 0 {
                 return Vec::new();

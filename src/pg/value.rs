@@ -10,7 +10,7 @@ use std::ptr::null_mut;
 /// Rust aborts when memory runs out, and that restarts the server. So it copies no longer name or
 /// other text argument, and no larger array or column.
 pub const MOST_TEXT_BYTES: usize = 8 * 1024;
-const MOST_VALUE_BYTES: usize = 1024 * 1024;
+const MOST_VALUE_BYTES: usize = sys::MOST_COPIED_BYTES;
 
 /// Microseconds from 1970 to 2000, where PostgreSQL's timestamps begin.
 const EPOCH_US: i64 = 946_684_800_000_000;
@@ -112,12 +112,15 @@ impl Value {
                 pg_sys::INT4OID => Self::Int((bits as i32).into()),
                 pg_sys::OIDOID => Self::Int((bits as u32).into()),
                 pg_sys::INT8OID | pg_sys::TIMESTAMPTZOID => Self::Int(bits as i64),
-                pg_sys::TEXTOID | pg_sys::VARCHAROID => {
-                    Self::Text(text_bytes(within(datum, "a value", MOST_VALUE_BYTES)).into())
-                }
+                pg_sys::TEXTOID | pg_sys::VARCHAROID => Self::Text(
+                    text_bytes(within(datum, "a value", MOST_VALUE_BYTES, b"54000")).into(),
+                ),
                 pg_sys::TEXTARRAYOID | pg_sys::INT4ARRAYOID => {
                     let element = sys::get_element_type(kind);
-                    let items = elements(element, within(datum, "an array", MOST_VALUE_BYTES));
+                    let items = elements(
+                        element,
+                        within(datum, "an array", MOST_VALUE_BYTES, b"54000"),
+                    );
                     Self::Array(items.map(|item| Self::from_datum(element, item)).collect())
                 }
                 _ => mismatch(kind),
@@ -164,32 +167,36 @@ fn storage(element: Oid) -> (c_int, bool, c_char) {
     (length.into(), by_value, align)
 }
 
+#[track_caller]
+pub fn require_size(size: usize, what: &str, limit: usize, code: &[u8; 5]) {
+    if size > limit {
+        Report::new(code, format!("{what} is too long"))
+            .detail(format!("It has {size} bytes, and the limit is {limit}."))
+            .throw();
+    }
+}
+
 /// Refuses a value of more than `limit` bytes, without decompressing or fetching it.
 ///
 /// # Safety
 /// `datum` must be of a type of variable length.
-unsafe fn within(datum: Datum, what: &str, limit: usize) -> Datum {
+unsafe fn within(datum: Datum, what: &str, limit: usize, code: &[u8; 5]) -> Datum {
     // SAFETY: the caller vouches for the datum.
     let size = unsafe { pg_sys::toast_raw_datum_size(datum) } - pg_sys::VARHDRSZ;
-    if size > limit {
-        Report::new(b"54000", format!("{what} is too long"))
-            .detail(format!("It has {size} bytes, and the limit is {limit}."))
-            .throw();
-    }
+    require_size(size, what, limit, code);
     datum
 }
 
-/// A text argument, which errors call `what`.
+/// A text argument of at most [`MOST_TEXT_BYTES`]. A longer one is an error with this SQLSTATE.
 ///
 /// # Safety
 /// As for [`text_bytes`].
 #[inline]
-pub(super) unsafe fn short_text<'a>(datum: Datum, what: &str) -> &'a [u8] {
+pub(super) unsafe fn short_text<'a>(datum: Datum, what: &str, code: &[u8; 5]) -> &'a [u8] {
     // SAFETY: the caller vouches for the datum.
     unsafe {
-        plain_text_bytes(datum)
-            .filter(|text| text.len() <= MOST_TEXT_BYTES)
-            .unwrap_or_else(|| text_bytes(within(datum, what, MOST_TEXT_BYTES)))
+        let short = plain_text_bytes(datum).filter(|text| text.len() <= MOST_TEXT_BYTES);
+        short.unwrap_or_else(|| text_bytes(within(datum, what, MOST_TEXT_BYTES, code)))
     }
 }
 

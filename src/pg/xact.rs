@@ -1,8 +1,10 @@
 //! Transactions, snapshots, and short-lived memory.
 
+use super::local::Local;
 use super::report::{self, Report};
-use super::{guc, sys};
+use super::{guc, latch, sys};
 use pgrx::pg_sys;
+use std::cell::Cell;
 use std::ffi::c_int;
 
 /// The number of the innermost subtransaction. One that begins later has a greater number.
@@ -35,6 +37,22 @@ pub fn with_snapshot<R>(body: impl FnOnce() -> R) -> R {
         pg_sys::PopActiveSnapshot();
         result
     }
+}
+
+/// Runs work just before the commit. PostgreSQL has stopped `statement_timeout` by then, so this
+/// starts it again. After an error, PostgreSQL stops it.
+pub fn at_commit<R>(body: impl FnOnce() -> R) -> R {
+    use sys::TimeoutId::Statement;
+    let limit_ms = sys::StatementTimeout.get();
+    if limit_ms <= 0 || sys::get_timeout_active(Statement) {
+        return with_snapshot(body);
+    }
+    sys::enable_timeout_after(Statement, limit_ms);
+    let result = with_snapshot(body);
+    sys::disable_timeout(Statement, true);
+    // A cancel that stayed pending would cut short the commit's wait for a standby.
+    latch::check_for_interrupts();
+    result
 }
 
 /// Frees what PostgreSQL allocates during `body`, whose result must not point into it.
@@ -96,11 +114,23 @@ pub fn despite_read_only<R>(body: impl FnOnce() -> R) -> R {
     sys::XactReadOnly.during(false, body)
 }
 
+/// The transaction that [`await_standbys_later`] was last called in.
+static AWAITED_LATER: Local<Cell<Option<pg_sys::TransactionId>>> = Local::new(Cell::new(None));
+
+/// Says that a worker will wait for the standbys to have what this transaction has written, before
+/// it publishes anything. PostgreSQL's own wait takes no barrier, and so stops `DROP DATABASE`.
+pub fn await_standbys_later() {
+    AWAITED_LATER.set(top_transaction());
+}
+
 /// Makes the commit wait for the disk, and perhaps for synchronous standbys.
 pub fn commit_durably(on_standbys: bool) {
+    let is_awaited_later = AWAITED_LATER
+        .get()
+        .is_some_and(|xid| top_transaction() == Some(xid));
     let on = pg_sys::SyncCommitLevel::SYNCHRONOUS_COMMIT_REMOTE_FLUSH as c_int;
     sys::ForceSyncCommit();
-    if on_standbys && sys::synchronous_commit.get() < on {
+    if on_standbys && !is_awaited_later && sys::synchronous_commit.get() < on {
         guc::set_local(c"synchronous_commit", c"on");
     }
 }

@@ -5,8 +5,8 @@
 //! the pool outlives savepoints, and the mark is settled against it before the commit.
 
 use super::{grant, servers};
-use crate::catalog::{Config, epoch, write};
-use crate::error::Result;
+use crate::catalog::{Config, blocker, epoch, write};
+use crate::error::{Error, Holder, Result};
 use crate::model::directory::Key;
 use crate::model::pool::Pool;
 use crate::model::row::Row;
@@ -115,6 +115,10 @@ impl Private {
         let Some(demand) = self.with(|pool| pool.begin(&SystemClock)) else {
             return Ok(true);
         };
+        // Whoever reads the mark under a lock is about to take the values above it.
+        if demand.step > 0 && blocker::is_newly_locked(self.config, &row) {
+            return Err(Error::RowLocked(self.name.clone(), Holder::Own).into());
+        }
         let fetched = grant::needs_servers(&row, &demand)
             .then(|| servers::fetch_now(&row, &demand))
             .transpose()?;
@@ -151,7 +155,7 @@ pub fn on_transaction(event: Event) -> Result<()> {
     match event {
         Event::Closing => {
             let pools: Vec<_> = POOLS.borrow().values().cloned().collect();
-            xact::with_snapshot(|| pools.iter().try_for_each(|private| private.settle()))?;
+            xact::at_commit(|| pools.iter().try_for_each(|private| private.settle()))?;
         }
         Event::SavepointAborted => undo_restarts(xact::subtransaction_number()),
         // With no worker, only this process remembers what a rolled-back transaction drew.

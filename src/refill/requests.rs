@@ -99,7 +99,7 @@ impl Target {
             |_| Ok(()),
             |sequence, pool, waited| {
                 let before = *before.get_or_insert(pool.lowest());
-                pool.advance(floor);
+                sequence.raise_floor(pool, floor);
                 // A skip that is due counts in the pool's mark, but only a refill stores it.
                 let is_stored = !sequence.row.is_skip_due || (waited && pool.failure.is_none());
                 if pool.mark() >= floor && is_stored {
@@ -139,7 +139,7 @@ impl Target {
             |sequence: &Sequence| check(sequence).and_then(|()| check_room(sequence, least, floor));
         let mut refills = 0;
         let attempt = |sequence: &Sequence, pool: &mut Pool, waited: bool| {
-            pool.advance(floor);
+            sequence.raise_floor(pool, floor);
             // A refill that continues the last range need only top it up. If it did not, or
             // others drew meanwhile, ask for all, and then for a margin too.
             refills += i64::from(waited);

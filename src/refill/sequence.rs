@@ -123,11 +123,19 @@ impl Sequence {
 
     /// What each shard adds to a value: 0 if IDs do not carry their shard.
     pub fn shard_factor(&self) -> i64 {
-        match self.layout {
-            Some(layout) if layout.shard.exists() && self.settings().table_total > 0 => {
-                1 << layout.shard.shift
-            }
-            _ => self.settings().routable.into(),
+        self.settings().shard_factor(self.layout)
+    }
+
+    /// Has no later draw lie below `floor`. `pool` is this sequence's. If that is private, other
+    /// backends go on drawing from the shared one meanwhile, so it must move too.
+    pub fn raise_floor(&self, pool: &mut Pool, floor: i64) {
+        pool.advance(floor);
+        if matches!(self.home, Home::Private(_))
+            && !session::is_single_user()
+            && let Ok(shared) = Shared::get()
+            && let Some(others) = shared.find_pool(self.config.key(&self.row))
+        {
+            others.with(|pool| pool.advance(floor));
         }
     }
 
@@ -156,9 +164,7 @@ impl Sequence {
         let end = |layout: Layout| value::show_instant(layout.reaches_at(max_value + 1));
         Error::Exhausted {
             name: self.name(),
-            max_value: self.layout.map_or(max_value, |layout| {
-                max_value.min(layout.id_at(i64::MAX) - 1)
-            }),
+            max_value: self.settings().last_value(self.layout),
             ends_at: self.layout.map(end),
         }
     }

@@ -108,7 +108,7 @@ fn a_grant_on_all_functions_lends_no_superuser_rights() {
     let db = sequence("");
     let app = role(&db, "SELECT");
     db.run(&format!(
-        "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO {app}"
+        "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public, segseq_internal TO {app}"
     ));
     let mut conn = db.as_user(&app).connect();
     conn.fails("SELECT segseq_internal.citus_order('NULL')", "42501");

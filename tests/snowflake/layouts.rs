@@ -143,3 +143,60 @@ fn layouts_work_in_any_schema_and_encoding() {
         0
     );
 }
+
+#[test]
+fn tables_whose_checks_read_ids_are_restored_whole() {
+    let (db, _) = source();
+    // pg_dump loads tables in the order of their names, so these come before ours.
+    db.run(
+        "SELECT seg_create('account_', shards => 4, routable => true);
+         CREATE TABLE account_1 (id bigint CHECK (seg_shard_of('account_', id) = 1));
+         INSERT INTO account_1 SELECT seg_nextval('account_', 1) FROM generate_series(1, 10);
+         CREATE TABLE events (id bigint CHECK ((seg_decode(id, 'mine')).shard = 0)
+                                        CHECK (id > seg_id_at('2025-01-01 UTC', 'mine')));
+         INSERT INTO events SELECT seg_nextval('event') FROM generate_series(1, 10)",
+    );
+    for options in [&[][..], &["--inserts"]] {
+        let target = Cluster::shared().empty_database("");
+        restore(&target, &db.tool("pg_dump").args(options).run());
+        let mut conn = target.connect();
+        assert_eq!(conn.int("SELECT count(*) FROM account_1, events"), 100);
+        conn.fails(
+            "INSERT INTO account_1 VALUES (seg_nextval('account_', 2))",
+            "23514",
+        );
+        conn.fails("SELECT seg_shard_of('misspelt', 1)", "42704");
+    }
+}
+
+#[test]
+fn a_layout_of_ones_own_may_be_named_sonyflake2() {
+    for definition in [
+        "'2024-01-01 UTC', 'time:40, counter:9'",
+        "'2025-01-01 UTC', 'time:39, counter:8, node:16', '10 ms'",
+    ] {
+        let db = Cluster::shared().database();
+        db.run(&format!(
+            "SELECT seg_create_layout('sonyflake2', {definition}); SELECT seg_create('event', layout => 'sonyflake2')"
+        ));
+        let target = Cluster::shared().empty_database("");
+        restore(&target, &db.tool("pg_dump").run());
+        let specs = "SELECT spec FROM seg_layouts WHERE name = 'sonyflake2' UNION SELECT layout_spec FROM increment_config";
+        assert_eq!(target.connect().text(specs), db.connect().text(specs));
+    }
+}
+
+#[test]
+fn the_built_in_sonyflake2_counts_from_2025_and_stays_while_it_is_used() {
+    let db = Cluster::shared().database();
+    let mut conn = db.connect();
+    assert!(conn.bool(
+        "SELECT (created_at, counter, node) = (timestamptz '2025-01-01 00:00:01 UTC', 2, 3)
+         FROM seg_decode(100 * 16777216::bigint + 2 * 65536 + 3, 'sonyflake2')"
+    ));
+    conn.run("SELECT seg_create('event', layout => 'sonyflake2')");
+    conn.fails(
+        "SELECT seg_create_layout('sonyflake2', '2024-01-01 UTC', 'time:40, counter:9')",
+        "55000",
+    );
+}

@@ -38,10 +38,13 @@ variables! {
     MyProcPid: c_int;
     PostmasterPid: pg_sys::pid_t;
     SessionReplicationRole: c_int;
+    StatementTimeout: c_int;
     XactIsoLevel: c_int;
     XactReadOnly: bool;
+    check_function_bodies: bool;
     max_worker_processes: c_int;
     process_shared_preload_libraries_in_progress: bool;
+    row_security: bool;
     synchronous_commit: c_int;
 }
 
@@ -49,7 +52,6 @@ variables! {
 unsafe extern "C" {
     pub safe static ConfigReloadPending: AtomicI32;
     pub safe static InterruptPending: AtomicI32;
-    pub safe static ProcDiePending: AtomicI32;
 }
 
 // These cannot fail, so they do not pay for a `sigsetjmp`.
@@ -64,6 +66,14 @@ unsafe extern "C" {
     pub safe fn IsLogicalWorker() -> bool;
     pub safe fn IsTransactionState() -> bool;
     pub safe fn TransactionIdIsCurrentTransactionId(xid: TransactionId) -> bool;
+    pub safe fn disable_timeout(id: TimeoutId, keep_indicator: bool);
+    pub safe fn enable_timeout_after(id: TimeoutId, ms: c_int);
+    pub safe fn get_timeout_active(id: TimeoutId) -> bool;
+}
+
+#[repr(C)]
+pub enum TimeoutId {
+    Statement = 3,
 }
 
 /// What unwinds the Rust stack while an error waits on PostgreSQL's own stack of errors.
@@ -177,11 +187,16 @@ impl Received for Option<Text> {
     }
 }
 
+pub const MOST_COPIED_BYTES: usize = 1024 * 1024;
+
+/// A copy of a name, an option or a message. It is cut at [`MOST_COPIED_BYTES`].
+///
 /// # Safety
 /// `text` must be null or a C string.
 pub unsafe fn c_text(text: *const c_char) -> Option<Text> {
     // SAFETY: the caller vouches for the string.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes().into())
+    let bytes = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes())?;
+    Some(bytes[..bytes.len().min(MOST_COPIED_BYTES)].into())
 }
 
 /// # Safety
