@@ -1,9 +1,8 @@
-//! Dumps, upgrades, failover, pooling, a move from MySQL, and ORMs.
+//! Dumps, upgrades, failover, pooling, and a move from MySQL.
 //!
 //! The commands under test are read from the manual's pages, so the two cannot drift apart.
 
 mod app;
-mod clients;
 mod dump;
 mod failover;
 mod ledger;

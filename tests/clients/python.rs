@@ -1,71 +1,23 @@
 //! The example projects for Django and for SQLAlchemy with Alembic.
 
-use std::path::PathBuf;
-use std::process::Command;
+use segseq_tests::{CommandExt, repository};
 
-use segseq_tests::{Cluster, CommandExt, Db, repository, skip};
-
-use crate::page::{block, blocks};
+use crate::page::block;
+use crate::project::{BLOCK, Project};
 
 const SHARD_DEFAULTS: &str = "SELECT relation, shard FROM seg_columns ORDER BY shard";
 
-/// An example project, and an empty database for it.
-struct Project {
-    python: String,
-    directory: PathBuf,
-    db: Db,
-}
-
 impl Project {
-    fn open(name: &str) -> Option<Project> {
-        let Ok(python) = std::env::var("SEGSEQ_PYTHON") else {
-            skip("SEGSEQ_PYTHON is not set; run \"make setup\"");
-            return None;
-        };
-        let directory = repository().join("examples/clients").join(name);
-        Some(Project {
-            python,
-            directory,
-            db: Cluster::shared().empty_database(""),
-        })
-    }
-
-    fn python(&self) -> Command {
-        let mut python = Command::new(&self.python);
-        for (name, value) in self.db.tool("psql").get_envs() {
-            match value {
-                Some(value) => python.env(name, value),
-                None => python.env_remove(name),
-            };
-        }
-        python
-            .env("PYTHONPATH", &self.directory)
-            .env("DJANGO_SETTINGS_MODULE", "settings");
-        python.arg("-B").current_dir(&self.directory);
-        python
-    }
-
-    /// Runs a module, as in `django migrate`.
-    #[track_caller]
-    fn run(&self, command: &str) -> String {
-        self.python().arg("-m").args(command.split(' ')).run()
-    }
-
     /// Runs a file of tests/clients.
     fn script(&self, file: &str) -> String {
-        self.python()
+        self.command("python")
             .arg(repository().join("tests/clients").join(file))
             .run()
     }
 
     /// Runs the project's own tests, and asserts that there were that many.
     fn assert_tests_pass(&self, command: &str, count: usize) {
-        let output = self
-            .python()
-            .arg("-m")
-            .args(command.split(' '))
-            .output()
-            .unwrap();
+        let output = self.command(command).output().unwrap();
         let report = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.success() && report.contains(&format!("Ran {count} tests")),
@@ -73,7 +25,7 @@ impl Project {
         );
     }
 
-    fn insert(&self, shard: u32) -> i64 {
+    fn insert_into_shard(&self, shard: u32) -> i64 {
         self.db.connect().int(&format!(
             "INSERT INTO msg_{shard} (body) VALUES ('') RETURNING id"
         ))
@@ -82,10 +34,10 @@ impl Project {
     /// Goes up from the tables alone, down again, and up once more, with rows at each stage.
     fn assert_migrates(&self, to_tables: &str, up: &str, down: &str) {
         self.run(to_tables);
-        let mut ids = vec![self.insert(0)];
+        let mut ids = vec![self.insert_into_shard(0)];
         for command in [up, down, up] {
             self.run(command);
-            ids.extend([self.insert(1), self.insert(0)]);
+            ids.extend([self.insert_into_shard(1), self.insert_into_shard(0)]);
         }
         assert!(ids.is_sorted_by(|a, b| a < b), "{ids:?}");
         assert_eq!(
@@ -111,11 +63,11 @@ fn django_migrates_both_ways_and_loads_fixtures() {
     conn.run("INSERT INTO msg_0 VALUES (900000, 'explicit')");
     conn.run(&project.run("django sqlsequencereset chat"));
     assert!(
-        project.insert(0) < 900_000,
+        project.insert_into_shard(0) < 900_000,
         "sqlsequencereset now works; tell the manual"
     );
     project.run("django loaddata messages");
-    assert_eq!(project.insert(0), 900_001);
+    assert_eq!(project.insert_into_shard(0), 900_001);
 }
 
 #[test]
@@ -153,11 +105,7 @@ fn alembic_migrates_both_ways_and_leaves_our_tables_alone() {
     );
     project.db.run("SELECT seg_gapless_create('invoice'), seg_queue_create('jobs'), seg_queue_create('A-b', gapless => false)");
     project.db.run("CREATE TABLE stray ()");
-    let report = project
-        .python()
-        .args(["-m", "alembic", "check"])
-        .try_run()
-        .unwrap_err();
+    let report = project.command("alembic check").try_run().unwrap_err();
     let verdict = report
         .lines()
         .find(|line| line.starts_with("FAILED"))
@@ -186,33 +134,29 @@ fn sqlalchemy_loses_batching_with_server_default() {
 }
 
 #[test]
-fn the_manual_quotes_the_example_projects() {
-    let unindented = |code: &str| code.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    let quoted: Vec<_> = blocks("clients.md")
-        .into_iter()
-        .filter(|block| block.language == "python")
-        .collect();
-    assert!(!quoted.is_empty());
-    for block in quoted {
-        let (heading, code) = block.code.split_once('\n').unwrap();
-        let file = heading
-            .strip_prefix("# ")
-            .expect("a block starts with its file's name");
-        let source = ["django", "sqlalchemy"]
-            .iter()
-            .find_map(|project| {
-                std::fs::read_to_string(
-                    repository()
-                        .join("examples/clients")
-                        .join(project)
-                        .join(file),
-                )
-                .ok()
-            })
-            .expect(file);
-        assert!(
-            unindented(&source).contains(&unindented(code)),
-            "{file} does not have:\n{code}"
-        );
-    }
+fn django_knows_nothing_of_its_block() {
+    let Some(mut project) = Project::open("django") else {
+        return;
+    };
+    project.remove("chat/migrations/0002_segseq.py");
+    project.remove("chat/management/commands/loaddata.py");
+    project.use_plain_file();
+    project.run("django migrate");
+    project.lend(1);
+    let error = project.fails("django loaddata messages");
+    assert!(error.contains("is out of bounds for sequence"), "{error}");
+
+    project.edit("chat/models.py", "TextField()", "TextField(null=True)");
+    project.append("chat/models.py", "class Room(models.Model): pass");
+    project.run("django makemigrations");
+    project.run("django migrate");
+    project.lend_after_migration(3);
+    let insert = "from chat.models import *\n\
+                  rows = [Message0.objects.create(), *Room.objects.bulk_create([Room(), Room()])]\n\
+                  print(*(row.id for row in rows))";
+    let ids = || project.command("django shell -v0 -c").arg(insert).run();
+    assert_eq!(ids(), format!("{BLOCK} {BLOCK} {}\n", BLOCK + 1));
+    project.run("django flush --no-input");
+    assert_eq!(ids(), format!("{BLOCK} {BLOCK} {}\n", BLOCK + 1));
+    project.run("django makemigrations --check --dry-run");
 }

@@ -1,0 +1,5 @@
+# DATABASE_URL says where the database is.
+development:
+  adapter: postgresql
+test:
+  adapter: postgresql
