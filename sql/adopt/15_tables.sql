@@ -24,15 +24,15 @@ END
 $$;
 COMMENT ON FUNCTION segseq_internal.column_limit IS 'segseq internal: the last value that fits a column; NULL unless it holds whole numbers';
 
+-- Its plan is kept, and may be made while a caller has turned nested loops off. So it has no join.
 CREATE FUNCTION segseq_internal.default_of(relation regclass, column_name text) RETURNS text
-LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     RETURN (
-        SELECT CASE WHEN a.attidentity <> '' THEN 'identity' ELSE segseq_internal.deparse(coalesce(d.adbin, t.typdefaultbin)) END
-        FROM pg_attribute a
-        JOIN pg_type t ON t.oid = a.atttypid
-        LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = ''
-        WHERE a.attrelid = relation AND a.attname = column_name);
+        SELECT CASE WHEN attidentity <> '' THEN 'identity' ELSE segseq_internal.deparse(CASE WHEN atthasdef AND attgenerated = ''
+            THEN (SELECT adbin FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum)
+            ELSE (SELECT typdefaultbin FROM pg_type WHERE oid = atttypid) END) END
+        FROM pg_attribute WHERE attrelid = relation AND attname = column_name);
 END
 $$;
 COMMENT ON FUNCTION segseq_internal.default_of IS 'segseq internal: the default of a column or of its domain as text, or "identity"';
@@ -61,7 +61,8 @@ COMMENT ON FUNCTION segseq_internal.is_modulo_key IS 'segseq internal: whether a
 -- The statistics of the catalogs are often from before a family was created. The casts keep the
 -- planner from an index of pg_depend that would find the dependencies of all tables.
 CREATE FUNCTION segseq_internal.native_sequences(relations regclass[], column_name text) RETURNS regclass[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_nestloop = on SET jit = off AS $$
 BEGIN
     RETURN ARRAY(
         SELECT used.id::regclass
@@ -117,6 +118,7 @@ BEGIN
         UNION ALL
         SELECT d.objid, d.objsubid FROM segseq_internal.dependents('seg_nextval') u
         JOIN pg_depend d ON u.classid = 'pg_type'::regclass AND d.refclassid = u.classid AND d.refobjid = u.objid AND d.classid = 'pg_class'::regclass
+        WHERE (SELECT relkind FROM pg_class WHERE oid = d.objid) <> 'v'
     )
     SELECT * FROM (
         SELECT a.attrelid::regclass, a.attname::text COLLATE "default"

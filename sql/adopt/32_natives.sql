@@ -122,6 +122,7 @@ BEGIN
             'form', CASE WHEN native.identity IS NOT NULL AND native.owned_by = place THEN 'identity'
                          WHEN a.atthasdef THEN 'default' WHEN old_default <> 'identity' THEN 'domain' ELSE 'none' END,
             'native', CASE WHEN native.id IS NOT NULL THEN to_jsonb(native) - 'id' END,
+            'oid', a.attrelid || '.' || a.attnum,
             'is_owner', native.owned_by = place,
             'name_as_text', segseq_internal.name_as_text(old_default),
             'fits', segseq_internal.column_limit(relation, column_name),

@@ -27,7 +27,17 @@ DECLARE
     step     constant bigint := segseq_internal.step_for_partitions(config, columns);
     position numeric;
     native   segseq_internal.native;
+    wider    text[];
 BEGIN
+    IF fits < config.max_value THEN
+        SELECT array_agg(segseq_internal.place(relation, column_name) ORDER BY relation, column_name) INTO wider
+        FROM (SELECT * FROM unnest(columns) UNION SELECT * FROM segseq_internal.drawing_columns(config.table_name) WHERE config.id IS NOT NULL) c
+        WHERE segseq_internal.column_limit(relation, column_name) > fits;
+    END IF;
+    IF wider IS NOT NULL THEN
+        RAISE WARNING 'sequence "%" will end at %, also for %', config.table_name, fits, segseq_internal.list(wider) USING
+            DETAIL = 'Another of its columns holds no more.', HINT = 'The limit goes when you widen that column.';
+    END IF;
     FOREACH native IN ARRAY natives LOOP
         position := greatest(position, native.next, config.start_value);
         IF native.increment > 1 AND NOT segseq_internal.keeps_stripe(config, native) THEN

@@ -28,6 +28,7 @@ SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off SE
         UNION
         SELECT refobjid, attrelid, attname, 'domain'
         FROM depends JOIN pg_sequence ON seqrelid = refobjid JOIN pg_attribute ON classid = 'pg_type'::regclass AND atttypid = objid AND NOT atthasdef
+        WHERE (SELECT relkind FROM pg_class WHERE oid = attrelid) <> 'v'
         UNION
         SELECT (SELECT s.oid FROM segseq_internal.names_in('''' || segseq_internal.name_as_text(segseq_internal.deparse(adbin))) n
                 JOIN pg_class s ON s.relname = ANY (ARRAY[n.name::name]) AND s.relkind = 'S'

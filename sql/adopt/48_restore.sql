@@ -3,24 +3,28 @@
 CREATE TYPE segseq_internal.noted_column AS (relation regclass, column_name text, facts jsonb);
 COMMENT ON TYPE segseq_internal.noted_column IS 'segseq internal: a column that draws, with what it had before it was attached';
 
--- A note names its column as it was called then. If that is gone, and it is the only such note, the
--- column was renamed: it is taken to be the oldest one that has no note.
+-- A note names its column as it was called then. A column that has been renamed is found by its OID. A restore
+-- changes that too, and then the oldest column without a note is taken for the one that had the native sequence.
 CREATE FUNCTION segseq_internal.with_notes(sequence_name text, columns segseq_internal.table_column[]) RETURNS segseq_internal.noted_column[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 DECLARE
-    noted   segseq_internal.noted_column[] := ARRAY(
+    noted segseq_internal.noted_column[] := ARRAY(
         SELECT (relation, column_name, segseq_internal.noted(sequence_name, 'column', segseq_internal.place(relation, column_name)))::segseq_internal.noted_column
         FROM unnest(columns) ORDER BY relation, column_name);
-    unnoted constant integer := (SELECT min(ordinality) FROM unnest(noted) WITH ORDINALITY WHERE facts IS NULL);
-    lost    jsonb[];
+    lost  jsonb;
 BEGIN
-    IF unnoted IS NOT NULL THEN
-        SELECT array_agg(DISTINCT facts) INTO lost FROM segseq_internal.notes n
-        WHERE n.name = sequence_name AND n.kind = 'column' AND n.facts ? 'native' AND n.facts ->> 'form' <> 'none'
-          AND NOT EXISTS (SELECT FROM segseq_internal.column_at(n.place));
-        IF cardinality(lost) = 1 THEN
-            noted[unnoted].facts := lost[1];
-        END IF;
+    IF NOT EXISTS (SELECT FROM unnest(noted) WHERE facts IS NULL) THEN
+        RETURN noted;
+    END IF;
+    SELECT jsonb_object_agg(facts ->> 'oid', facts) INTO lost FROM segseq_internal.notes n
+    WHERE n.name = sequence_name AND n.kind = 'column' AND n.facts ? 'oid' AND NOT EXISTS (SELECT FROM segseq_internal.column_at(n.place));
+    noted := ARRAY(
+        SELECT (relation, column_name, coalesce(facts,
+            lost -> (SELECT attrelid || '.' || attnum FROM pg_attribute WHERE attrelid = relation AND attname = column_name)))::segseq_internal.noted_column
+        FROM unnest(noted));
+    IF NOT EXISTS (SELECT FROM unnest(noted) WHERE facts IS NOT NULL) THEN
+        noted[1].facts := (
+            SELECT value FROM jsonb_each(lost) WHERE value ? 'native' ORDER BY (value -> 'is_owner')::boolean DESC NULLS LAST, key LIMIT 1);
     END IF;
     RETURN noted;
 END
@@ -121,6 +125,10 @@ BEGIN
 
     SELECT max(now), bool_or(now > (facts -> 'fits')::bigint) INTO fits, widened
     FROM unnest(columns), segseq_internal.column_limit(relation, column_name) now;
+    IF native.type IS NULL THEN
+        -- A default written by hand may make do with more values than its column holds.
+        fits := greatest(fits, config.max_value);
+    END IF;
     IF native.type IS NULL OR widened AND fits > segseq_internal.type_limit(native.type)
         OR native.next > segseq_internal.type_limit(native.type) AND coalesce(fits, native.next) >= native.next
     THEN
@@ -197,7 +205,10 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     id      regclass := segseq_internal.left_native(to_jsonb(native));
     present constant segseq_internal.native := segseq_internal.describe_native(id);
-    is_new  boolean := false;
+    options constant text := format('INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s %s CYCLE',
+        native.increment, native.minimum, native.maximum, native.start, coalesce(native.cache, 1), CASE WHEN NOT native.cycles THEN 'NO' END);
+    is_new  boolean;
+    is_done boolean := true;
 BEGIN
     IF (present.minimum, present.maximum) <> (0, 1) THEN
         -- Others still draw from it, so it may only move forward.
@@ -210,22 +221,24 @@ BEGIN
         END IF;
         id := NULL;
     END IF;
-    IF id IS NULL THEN
-        is_new := true;
+    is_new := id IS NULL;
+    IF is_new THEN
         native := segseq_internal.placed(config, native, columns, owning, exact);
         IF native.identity IS NULL THEN
-            EXECUTE format('CREATE SEQUENCE %I.%I', native.schema, native.name);
+            EXECUTE format('CREATE SEQUENCE %I.%I AS %s %s', native.schema, native.name, native.type, options);
         ELSE
-            EXECUTE format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %I.%I)', owning.relation, owning.column_name,
-                CASE native.identity WHEN 'always' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, native.schema, native.name);
+            -- An identity begins with the type of its column, which the options may not fit.
+            is_done := (SELECT atttypid = native.type FROM pg_attribute WHERE attrelid = owning.relation AND attname = owning.column_name);
+            EXECUTE format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %I.%I %s)', owning.relation, owning.column_name,
+                CASE native.identity WHEN 'always' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, native.schema, native.name, CASE WHEN is_done THEN options END);
         END IF;
         id := segseq_internal.relation_named(native.schema, native.name);
     END IF;
-
-    EXECUTE format('ALTER SEQUENCE %s AS %s INCREMENT %s MINVALUE %s MAXVALUE %s START %s RESTART %s CACHE %s %s CYCLE',
-        id, native.type, native.increment, native.minimum, native.maximum, native.start, least(native.next, native.maximum),
-        coalesce(native.cache, 1), CASE WHEN NOT native.cycles THEN 'NO' END);
-    PERFORM setval(id, native.maximum) WHERE native.next > native.maximum;
+    IF NOT (is_new AND is_done) THEN
+        -- RESTART makes the sequence's storage new, so that a rollback undoes the setval too.
+        EXECUTE format('ALTER SEQUENCE %s AS %s %s RESTART', id, native.type, options);
+    END IF;
+    PERFORM setval(id, least(native.next, native.maximum)::bigint, native.next > native.maximum);
     IF is_new THEN
         IF current_setting('server_version_num')::integer >= 150000 AND native.is_unlogged <> (SELECT relpersistence = 'u' FROM pg_class WHERE oid = id) THEN
             EXECUTE format('ALTER SEQUENCE %s SET %s', id, CASE WHEN native.is_unlogged THEN 'UNLOGGED' ELSE 'LOGGED' END);

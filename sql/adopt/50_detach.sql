@@ -141,6 +141,8 @@ BEGIN
     -- From here on the row is locked against refills, so the mark is final.
     UPDATE @extschema@.increment_config SET flag = 1 WHERE table_name = sequence_name AND (flag = 0 OR columns <> '{}') RETURNING * INTO config;
     IF NOT FOUND THEN
+        -- This fails if there is no such sequence.
+        PERFORM segseq_internal.config_of(sequence_name, may_be_void => true);
         RAISE NOTICE 'sequence "%" is already detached', sequence_name;
         RETURN;
     END IF;
@@ -184,7 +186,10 @@ BEGIN
                 (SELECT jsonb_agg(DISTINCT g || '{"grantor": ""}') FROM unnest(olds) old, jsonb_array_elements(old -> 'grants') g)) END, above, false);
         RETURN QUERY SELECT relation, column_name, native FROM (SELECT) one LEFT JOIN unnest(noted) ON true;
     END IF;
-    INSERT INTO segseq_internal.notes SELECT DISTINCT name, kind, place, NULL::jsonb FROM segseq_internal.notes WHERE name = sequence_name AND kind = 'column';
+    UPDATE @extschema@.increment_config SET max_value = (lowered -> 'from')::bigint FROM segseq_internal.noted(sequence_name, 'limit') lowered
+    WHERE table_name = sequence_name AND max_value = (lowered -> 'to')::bigint;
+    INSERT INTO segseq_internal.notes
+    SELECT DISTINCT name, kind, place, NULL::jsonb FROM segseq_internal.notes WHERE name = sequence_name AND kind IN ('column', 'limit');
 
     IF force IS NOT TRUE AND config.layout IS NOT NULL AND (segseq_internal.layout_limits(config.layout_spec, 0, false, 0)).highest_node IS NOT NULL THEN
         RAISE WARNING 'new IDs from sequence % will not carry their node', native
@@ -258,7 +263,6 @@ BEGIN
 
     made := ARRAY(SELECT n.name FROM segseq_internal.notes n WHERE kind = 'made' AND facts ->> 'schema' = schema);
     FOR next IN SELECT * FROM segseq_internal.sequences_in(schema_id) LOOP
-        PERFORM segseq_internal.config_of(next.name, may_be_void => true);
         RETURN QUERY SELECT detached, detached_column, next.name, native FROM segseq_internal.detach(next.name, next.columns, true, force);
         IF segseq_internal.noted(next.name, 'made') IS NOT NULL THEN
             made := array_append(made, next.name);

@@ -53,6 +53,7 @@ CREATE TABLE payment_cash (id serial) INHERITS (payment);
 CREATE SEQUENCE tag_seq;
 CREATE DOMAIN tag_id AS bigint DEFAULT nextval('tag_seq');
 CREATE TABLE tag (id tag_id);
+CREATE VIEW tags AS SELECT * FROM tag;
 CREATE TABLE watched (id serial);
 ALTER SEQUENCE watched_id_seq START 7 RESTART CACHE 3;
 CREATE VIEW watch AS SELECT last_value FROM watched_id_seq;

@@ -164,3 +164,5 @@ SELECT seg_detach('cycling');
 ALTER TABLE cycling ALTER id TYPE bigint;
 ALTER SEQUENCE cycling_id_seq AS bigint RESTART 2147483648;
 INSERT INTO cycling DEFAULT VALUES RETURNING id;
+UPDATE increment_config SET flag = 0 WHERE table_name = 'cycling';
+SELECT attach('cycling');
