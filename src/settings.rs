@@ -20,10 +20,14 @@ pub fn define(node_changed: fn()) {
     let (ms, count) = (GucFlags::UNIT_MS, GucFlags::empty());
     let int = |name, setting, context: GucContext, unit, range: RangeInclusive<i32>, about| {
         let (least, most) = range.into_inner();
-        GucRegistry::define_int_guc(name, about, c"", setting, least, most, context, unit);
+        guc::define(name, |name| {
+            GucRegistry::define_int_guc(name, about, c"", setting, least, most, context, unit)
+        });
     };
     let bool = |name, setting, context, about: &'static CStr| {
-        GucRegistry::define_bool_guc(name, about, c"", setting, context, GucFlags::empty());
+        guc::define(name, |name| {
+            GucRegistry::define_bool_guc(name, about, c"", setting, context, GucFlags::empty())
+        });
     };
     int(
         c"segseq.refill_timeout",

@@ -34,7 +34,7 @@ struct Assigner {
 }
 
 impl Assigner {
-    fn new(row: NewRow) -> Result<Self> {
+    fn new(call: Call, row: NewRow) -> Result<Self> {
         let column = |name: &CStr| {
             row.column(name).ok_or_else(|| Error::TriggerColumn {
                 table: row.table_name(),
@@ -46,7 +46,7 @@ impl Assigner {
             .argument(SHARD)
             .map(|text| number(text).ok_or(Error::NotAttached));
         Ok(Self {
-            site: Site::new(true),
+            site: Site::new(call, true),
             id: column(row.argument(COLUMN).ok_or(Error::NotAttached)?)?,
             shard: shard.transpose()?,
             shard_from: row.argument(SHARD_FROM).map(column).transpose()?,
@@ -94,7 +94,7 @@ fn assign_id(call: Call) -> Result<Reply> {
     let name = row.argument(NAME).ok_or(Error::NotAttached)?.to_bytes();
     let assigner = match call.known_state() {
         Some(assigner) => assigner,
-        None => Assigner::new(row).map(|assigner| call.state(|| assigner))?,
+        None => Assigner::new(call, row).map(|assigner| call.state(|| assigner))?,
     };
     let (reply, generated) = match (row.get(assigner.id), assigner.auto_increment) {
         (None, _) | (Some(0), true) => {

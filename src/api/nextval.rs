@@ -46,7 +46,7 @@ fn nextval_of_shard(call: Call, Name(name): Name, shard: i64) -> Result<i64> {
 }
 
 fn site(call: Call<'_>) -> &Site {
-    call.state(|| Site::new(call.is_constant(0)))
+    call.state(|| Site::new(call, call.is_constant(0)))
 }
 
 fn currval(Name(name): Name) -> Result<i64> {

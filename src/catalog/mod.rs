@@ -12,6 +12,7 @@ use crate::error::{Error, Holder, Result};
 use crate::model::directory::Key;
 use crate::model::row::Row;
 use crate::model::text::Text;
+use crate::pg::call::Call;
 use crate::pg::table::Table;
 use crate::pg::tuple::Tuple;
 use crate::pg::value::Value;
@@ -46,6 +47,17 @@ impl Config {
                 schema,
             })
         })
+    }
+
+    /// Finds it beside a function of the extension's schema, which spares a new backend the opening
+    /// of `pg_extension`.
+    #[inline]
+    pub fn find_beside(call: Call) {
+        epoch::config(|| {
+            let schema = call.schema();
+            let table = names::relation(schema, c"increment_config")?;
+            Some(Self { table, schema })
+        });
     }
 
     pub fn get() -> Result<Self> {

@@ -10,9 +10,9 @@ use crate::pg::roles::Privilege;
 use crate::pg::session::Position;
 use crate::pg::{Oid, session, value};
 use crate::refill::sequence::Sequence;
+use rustc_hash::FxBuildHasher;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 /// No value is negative.
@@ -36,10 +36,9 @@ pub(super) struct Handle {
     sequence: RefCell<Option<Rc<Sequence>>>,
 }
 
-type Handles = HashMap<&'static [u8], &'static Handle, BuildHasherDefault<DefaultHasher>>;
-static HANDLES: Local<RefCell<Handles>> = Local::new(RefCell::new(HashMap::with_hasher(
-    BuildHasherDefault::new(),
-)));
+type Handles = HashMap<&'static [u8], &'static Handle, FxBuildHasher>;
+static HANDLES: Local<RefCell<Handles>> =
+    Local::new(RefCell::new(HashMap::with_hasher(FxBuildHasher)));
 
 impl Handle {
     pub fn known(name: &[u8]) -> Option<&'static Self> {

@@ -2,7 +2,7 @@
 
 use super::handle::Handle;
 use super::{explicit, segment};
-use crate::catalog::{epoch, rights};
+use crate::catalog::{Config, epoch, rights};
 use crate::error::Result;
 use crate::model::range::Range;
 use crate::model::step;
@@ -50,7 +50,8 @@ fn segment_size(sequence: &Sequence, wanted: i64) -> i64 {
 }
 
 impl Site {
-    pub fn new(has_one_name: bool) -> Self {
+    pub fn new(call: Call, has_one_name: bool) -> Self {
+        Config::find_beside(call);
         Self {
             has_one_name,
             ..Self::default()
@@ -124,8 +125,10 @@ impl Site {
             .then(|| handle.draw_from_segment(session::user(), shard, true))?
     }
 
+    #[inline]
     fn bind(&self, name: &[u8]) -> Result<&'static Handle> {
-        if let Some(handle) = self.handle.get().filter(|handle| handle.name.0 == name) {
+        let is_named = |handle: &&Handle| self.has_one_name || handle.name.0 == name;
+        if let Some(handle) = self.handle.get().filter(is_named) {
             return Ok(handle);
         }
         let handle = Handle::named(name)?;

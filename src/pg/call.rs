@@ -79,6 +79,11 @@ impl<'a> Call<'a> {
         unsafe { value::plain_text_bytes(self.datum(n)?) }
     }
 
+    /// The schema of the function that is called.
+    pub fn schema(self) -> Oid {
+        sys::get_func_namespace(self.site().fn_oid)
+    }
+
     /// The expression that makes this call, if a query does.
     pub(super) fn expression(self) -> Option<&'a pg_sys::FuncExpr> {
         // SAFETY: it is null or a node of the plan.
@@ -109,7 +114,7 @@ impl<'a> Call<'a> {
             let value = first();
             // SAFETY: the memory is aligned, large enough, and lives as long as the call site.
             unsafe {
-                let memory = pg_sys::MemoryContextAlloc(self.site().fn_mcxt, size_of::<T>());
+                let memory = hooks::allocate(self.site().fn_mcxt, size_of::<T>());
                 memory.cast::<T>().write(value);
                 (*(*self.info).flinfo).fn_extra = memory;
                 &*memory.cast()

@@ -9,7 +9,7 @@ use pgrx::{GucFlags, GucRegistry, GucSetting};
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
 
-pub use version::reserve_setting_prefix as reserve_prefix;
+pub use version::{define_setting as define, reserve_setting_prefix as reserve_prefix};
 
 /// Defines the one setting that a connection or a role cannot change for itself. PostgreSQL has
 /// no such scope, so the hooks put the old value back. `changed` must not fail.
@@ -21,7 +21,7 @@ pub fn define_for_node(
 ) {
     NODE.set(Some((name, setting, changed)));
     // SAFETY: the check is guarded, and the assignment cannot fail.
-    unsafe {
+    define(name, |name| unsafe {
         GucRegistry::define_int_guc_with_hooks(
             name,
             about,
@@ -35,7 +35,7 @@ pub fn define_for_node(
             Some(assign_node),
             None,
         );
-    }
+    });
 }
 
 type NodeSetting = (&'static CStr, &'static GucSetting<i32>, fn());

@@ -94,6 +94,18 @@ pub fn on_catalog_change(callback: OnChange) {
 /// Tells every backend, at commit, that a relation has changed; and this one after its command.
 pub use sys::CacheInvalidateRelcacheByRelid as announce_change;
 
+/// Each statement that draws calls this, so it has the lighter guard.
+///
+/// # Safety
+/// `context` must be valid.
+pub(super) unsafe fn allocate(context: pg_sys::MemoryContext, size: usize) -> *mut c_void {
+    unsafe extern "C-unwind" {
+        fn MemoryContextAlloc(context: pg_sys::MemoryContext, size: usize) -> *mut c_void;
+    }
+    // SAFETY: the caller vouches for the context.
+    unsafe { sys::protect(|| MemoryContextAlloc(context, size)) }
+}
+
 /// # Safety
 /// `context` must be valid.
 pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
@@ -109,9 +121,8 @@ pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
             })
         }
     }
-    // Every single-row insert comes here, so these do without pgrx's guard. The second cannot fail.
-    unsafe extern "C-unwind" {
-        fn MemoryContextAlloc(context: pg_sys::MemoryContext, size: usize) -> *mut c_void;
+    // It cannot fail, so it does without pgrx's guard.
+    unsafe extern "C" {
         fn MemoryContextRegisterResetCallback(
             context: pg_sys::MemoryContext,
             callback: *mut pg_sys::MemoryContextCallback,
@@ -121,7 +132,7 @@ pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
     // SAFETY: the entry lives in the context, until the context has called it.
     unsafe {
         let size = size_of::<(pg_sys::MemoryContextCallback, F)>();
-        let entry = sys::protect(|| MemoryContextAlloc(context, size));
+        let entry = allocate(context, size);
         let entry = entry.cast::<(pg_sys::MemoryContextCallback, F)>();
         let link = pg_sys::MemoryContextCallback {
             func: Some(reset::<F>),

@@ -132,8 +132,10 @@ impl Table {
         // SAFETY: the list holds OIDs, and each index is read while it is open.
         unsafe {
             let list = pg_sys::RelationGetIndexList(self.0);
-            let found = sys::cells(list).iter().find_map(|cell| {
-                let oid = cell.oid_value;
+            // A new backend looks a sequence up by its name, so try that index before opening others.
+            let likely = super::names::valid((*self.0).rd_replidindex);
+            let all = sys::cells(list).iter().map(|cell| cell.oid_value);
+            let found = likely.into_iter().chain(all).find_map(|oid| {
                 let index = sys::index_open(oid, READ);
                 let form = &*(*index).rd_index;
                 let fits = form.indisunique

@@ -153,3 +153,40 @@ pub unsafe fn table_counters(table: pg_sys::Relation) -> *const pg_sys::PgStat_T
         (*table).pgstat_info
     }
 }
+
+/// Has `define` define a setting, under the name that it is given.
+///
+/// Before 16, PostgreSQL sorts all its settings again for each new one, which for ours is a tenth of
+/// a short connection's time. It skips that if they are in order. So the setting is defined under a name
+/// that sorts last, and then gets its own name and place.
+pub fn define_setting(name: &'static CStr, define: impl FnOnce(&'static CStr)) {
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    // SAFETY: the array is sorted and holds that many settings. It is fetched again after it has
+    // grown, and is left sorted. PostgreSQL never frees the name of a defined setting.
+    unsafe {
+        const LAST: &CStr = c"~";
+        unsafe extern "C" {
+            safe fn get_guc_variables() -> *mut *mut pg_sys::config_generic;
+            safe fn GetNumConfigOptions() -> c_int;
+        }
+        let all =
+            || std::slice::from_raw_parts_mut(get_guc_variables(), GetNumConfigOptions() as usize);
+        let key = |name: &'static CStr| {
+            name.to_bytes()
+                .iter()
+                .map(|byte| byte.to_ascii_lowercase() as std::ffi::c_char)
+        };
+        let find = |name| {
+            all().binary_search_by(|&other| key(CStr::from_ptr((*other).name)).cmp(key(name)))
+        };
+        // A value from the configuration has a place already.
+        if let (Err(place), true) = (find(name), find(LAST) == Err(all().len())) {
+            define(LAST);
+            let moved = &mut all()[place..];
+            moved.rotate_right(1);
+            (*moved[0]).name = name.as_ptr();
+            return;
+        }
+    }
+    define(name);
+}
