@@ -1,7 +1,7 @@
 -- Setting the bounds of sequences.
 
 CREATE FUNCTION segseq_internal.bound(
-    sequence regclass, first_value bigint, last_value bigint, held numeric, is_new_block boolean, dry_run boolean) RETURNS text
+    sequence regclass, first_value bigint, last_value bigint, held numeric, was_unbounded boolean, dry_run boolean) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     margin constant numeric := (SELECT seqincrement - 1 FROM pg_sequence WHERE seqrelid = sequence);
@@ -10,7 +10,7 @@ DECLARE
     state  record := segseq_internal.sequence_state(sequence);
     next   constant numeric := greatest(low, state.highest + 1, held + margin + 1);
 BEGIN
-    IF state.is_called AND state.last_value NOT BETWEEN first_value AND last_value AND NOT is_new_block THEN
+    IF was_unbounded AND state.is_called AND state.last_value NOT BETWEEN first_value AND last_value THEN
         RAISE WARNING 'sequence % has drawn values outside its block', sequence USING
             DETAIL = format('It stood at %s, and its block is from %s to %s.', state.last_value, first_value, last_value),
             HINT = 'Other databases may have given the same IDs. Compare them before you move these rows.';
@@ -43,12 +43,16 @@ DECLARE
     firsts   bigint[];
     lasts    bigint[];
     helds    numeric[];
+    strays   boolean[];
     n        integer := 0;
 BEGIN
     FOR native IN SELECT * FROM segseq_internal.lendable(schema, loan, candidates) LOOP
         sequence := native.sequence;
         problem := CASE WHEN native.is_excluded THEN 'It is excluded.' ELSE 'The schema has a block only for some other sequences.' END;
-        action := CASE WHEN native.place IS NOT NULL AND NOT is_new_block AND NOT native.is_excluded THEN 'kept' ELSE 'skipped' END;
+        -- One that was skipped when the schema got its present block may catch up.
+        action := CASE WHEN native.place IS NULL OR is_new_block OR native.is_excluded THEN 'skipped'
+                       WHEN occasion = 'present block' AND NOT native.is_named AND native.place <> general THEN 'skipped'
+                       ELSE 'kept' END;
         IF action = 'skipped' AND NOT native.is_excluded THEN
             FOR block IN
                 SELECT * FROM segseq_internal.blocks_in(loan)
@@ -58,9 +62,10 @@ BEGIN
                 problem := segseq_internal.obstacle(schema, sequence, block.last_value, block.sequences IS NOT NULL);
                 EXIT WHEN problem IS NULL;
             END LOOP;
-            -- A block for the whole schema leaves alone the smaller blocks, and those of other schemas.
-            IF problem IS NOT NULL AND general = newest AND NOT native.is_copy
-               AND (native.is_named OR (SELECT relnamespace <> schema FROM pg_class WHERE oid = sequence)) THEN
+            -- A new block for the whole schema leaves alone the smaller blocks, and those of other schemas.
+            IF problem IS NOT NULL AND NOT native.is_copy AND (NOT is_new_block OR general = newest
+                AND (native.is_named OR (SELECT relnamespace <> schema FROM pg_class WHERE oid = sequence)))
+            THEN
                 action := 'kept';
             END IF;
         END IF;
@@ -70,6 +75,7 @@ BEGIN
                 held := CASE WHEN occasion <> 'rewrite' THEN segseq_internal.highest_held(sequence, block.first_value, block.last_value) END;
                 n := n + 1;
                 due[n] := sequence; firsts[n] := block.first_value; lasts[n] := block.last_value; helds[n] := held;
+                strays[n] := NOT is_new_block AND native.place IS NULL;
                 CONTINUE;
             EXCEPTION WHEN insufficient_privilege THEN
                 problem := format('Its tables cannot be read: %s.', SQLERRM);
@@ -89,7 +95,7 @@ BEGIN
     END IF;
     FOR i IN 1 .. n LOOP
         sequence := due[i];
-        problem := segseq_internal.bound(sequence, firsts[i], lasts[i], helds[i], is_new_block, dry_run);
+        problem := segseq_internal.bound(sequence, firsts[i], lasts[i], helds[i], strays[i], dry_run);
         action := CASE WHEN problem IS NULL THEN 'lent' ELSE 'skipped' END;
         PERFORM segseq_internal.warn_of_skipped(sequence, problem);
         RETURN NEXT;

@@ -83,11 +83,10 @@ BEGIN
     dry_run := dry_run IS TRUE;
     PERFORM segseq_internal.require_lendable(home, name, block, first_value, sequences, exclude);
     PERFORM segseq_internal.require_read_committed('seg_lend');
+    PERFORM set_config('lock_timeout', coalesce(nullif(patience, '0'), '30s'), true);
     IF NOT dry_run THEN
         -- One call at a time for each schema. The first key spells "segb".
-        PERFORM set_config('lock_timeout', coalesce(nullif(patience, '0'), '30s'), true);
         PERFORM pg_advisory_xact_lock(1936025442, home::integer);
-        PERFORM set_config('lock_timeout', patience, true);
     END IF;
 
     old := segseq_internal.loan_of(home);
@@ -122,6 +121,7 @@ BEGIN
     RETURN QUERY
     SELECT * FROM segseq_internal.lend(home, loan, candidates, CASE WHEN is_new_block THEN 'new block' ELSE 'present block' END, dry_run) l
     ORDER BY l.sequence::text COLLATE "C";
+    PERFORM set_config('lock_timeout', patience, true);
     IF dry_run THEN
         RETURN;
     ELSIF loan IS DISTINCT FROM old THEN

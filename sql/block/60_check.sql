@@ -7,7 +7,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT p.pronamespace::regnamespace, s.sequence, (SELECT relnamespace = p.pronamespace FROM pg_class WHERE oid = s.sequence),
            s.is_excluded, s.first_value, s.last_value, s.place, s.is_copy,
            CASE WHEN s.place IS NOT NULL THEN (
-               SELECT trunc(100 * (highest - s.first_value + 1) / (s.last_value - s.first_value + 1), 2)
+               SELECT trunc(100 * (highest - s.first_value + 1) / (s.last_value::numeric - s.first_value + 1), 2)
                FROM segseq_internal.sequence_state(s.sequence)) END
     FROM pg_proc p,
          segseq_internal.lendable(p.pronamespace, segseq_internal.loan_of(p.pronamespace), segseq_internal.sequences_used_in(p.pronamespace)) s
@@ -30,7 +30,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
          format('SELECT * FROM %s;', segseq_internal.call_sql('seg_lend',
              (SELECT quote_literal(nspname) FROM pg_namespace WHERE oid = schema),
              coalesce('name => ' || quote_literal(b.name), 'first_value => ...'),
-             'block => ' || nullif(b.last_value - b.first_value + 1, 1000000000000),
+             'block => ' || nullif(b.last_value::numeric - b.first_value + 1, 1000000000000),
              CASE WHEN b.sequences IS NOT NULL THEN 'sequences => ' || quote_literal($3) END)) call
     WHERE b.place = $2
 $$;

@@ -99,14 +99,13 @@ fn a_sequence_that_attaching_has_used_up_stays_so() {
 }
 
 #[test]
-fn detaching_in_a_lent_schema_gives_a_sequence_in_the_block() {
-    for detach in ["seg_detach('t')"] {
-        let mut conn = Cluster::shared().database().connect();
-        conn.run(&format!(
-            "CREATE TABLE t (id bigserial); SELECT seg_create('t'); SELECT seg_attach('t');
-             INSERT INTO t DEFAULT VALUES;
-             SELECT seg_lend('public', first_value => {BLOCK}); SELECT {detach}"
-        ));
-        assert_eq!(conn.int("INSERT INTO t DEFAULT VALUES RETURNING id"), BLOCK);
-    }
+fn a_sequence_that_gets_its_old_bounds_back_by_detaching_is_reported() {
+    let mut conn = Cluster::shared().database().connect();
+    conn.run(&format!(
+        "CREATE TABLE t (id bigserial); SELECT seg_attach_all('public');
+         SELECT seg_lend('public', first_value => {BLOCK}); SELECT seg_detach_all('public')"
+    ));
+    let fix = conn.text("SELECT fix FROM seg_check() WHERE code = 'block_missing'");
+    conn.run(&fix);
+    assert_eq!(conn.int("INSERT INTO t DEFAULT VALUES RETURNING id"), BLOCK);
 }

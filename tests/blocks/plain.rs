@@ -132,13 +132,17 @@ fn the_central_row_refuses_what_could_repeat_a_value_or_makes_no_sense() {
 fn it_reads_no_table_with_more_rights_than_its_owner_has() {
     let db = Edition::Plain.database();
     create_tables(&db, 1);
-    db.run("INSERT INTO t1 DEFAULT VALUES");
+    db.run(&format!(
+        "{}; INSERT INTO t1 DEFAULT VALUES",
+        lend_at(BLOCK)
+    ));
     let mut superuser = db.as_user("postgres").connect();
-    let row = superuser.text(&lend_at(BLOCK));
+    let row = superuser.text(&lend_at(2 * BLOCK));
     assert!(row.starts_with("skipped|") && row.contains("SET ROLE regress_owner"));
     superuser.run("SET ROLE regress_owner");
     let again = superuser.text("SELECT action FROM segseq.seg_lend('public')");
     assert_eq!(again, "lent");
+    assert_eq!(superuser.int("SELECT nextval('t1_id_seq')"), 2 * BLOCK);
 }
 
 #[test]

@@ -146,3 +146,16 @@ fn no_id_comes_twice_with_the_extension() {
 fn no_id_comes_twice_with_the_plain_file() {
     tell_the_story(Edition::Plain);
 }
+
+#[test]
+fn the_manuals_dump_of_rows_leaves_the_sequences_behind() {
+    let db = Edition::Plain.database();
+    create_tables(&db, 2);
+    let positions = |options: &[&str]| {
+        let mut dump = db.tool("pg_dump");
+        dump.args(["--data-only", "-t", "t1", "-t", "t2"]);
+        dump.args(options).run().matches("setval").count()
+    };
+    assert_eq!(positions(&[]), 2);
+    assert_eq!(positions(&["--exclude-table-data=*_seq"]), 0);
+}
