@@ -127,6 +127,9 @@ impl<'a> Campaign<'a> {
                 }
                 self.let_clients_work(false);
                 *self.time_spent.entry(fault.name).or_default() += began.elapsed();
+                if round > 1 && goal.is_reached(self.counts, started.elapsed()) {
+                    break;
+                }
             }
             self.let_clients_work(true);
             self.draw_from_every_sequence();
