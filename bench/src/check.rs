@@ -16,7 +16,8 @@ pub fn run(bench: &Bench) {
             let create = (first..count.min(first + 100)).map(|n| {
                 format!(
                     "SELECT seg_create('t{n}x');
-                     CREATE TABLE t{n}x (id bigint DEFAULT seg_nextval('t{n}x') PRIMARY KEY);"
+                     CREATE TABLE t{n}x (id bigint DEFAULT seg_nextval('t{n}x') PRIMARY KEY);
+                     INSERT INTO t{n}x VALUES (0);"
                 )
             });
             conn.run(&create.collect::<String>());

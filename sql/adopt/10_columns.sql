@@ -116,19 +116,27 @@ JOIN pg_catalog.pg_extension e ON e.extnamespace = p.pronamespace AND e.extname 
 CROSS JOIN LATERAL segseq_internal.trigger_arguments(t.tgargs) a;
 COMMENT ON VIEW segseq_internal.holds IS 'segseq internal: the row triggers that keep the rows of other shards out of a table';
 
-CREATE VIEW seg_columns AS
-SELECT name, relation, column_name,
-       coalesce(d.shard, t.shard) AS shard,
-       CASE WHEN d.is_whole IS NULL THEN 'trigger'
-            WHEN NOT d.is_whole THEN 'expression'
-            WHEN d.domain IS NOT NULL THEN 'domain'
-            ELSE 'default' END AS source,
-       coalesce(t.auto_increment, false) AS auto_increment,
-       t.shard_from,
-       h.holds
-FROM (SELECT DISTINCT name, relation, column_name, shard, domain, is_whole FROM segseq_internal.defaults) d
-FULL JOIN segseq_internal.triggers t USING (name, relation, column_name)
-LEFT JOIN (SELECT * FROM segseq_internal.holds WHERE on_insert) h USING (name, relation, column_name);
+-- The planner expects one row of this query, and would join it in nested loops, whose time grows with the square.
+-- As a function it states its own estimate. Its joins are FULL, because those are never nested loops.
+CREATE FUNCTION segseq_internal.column_list()
+RETURNS TABLE (
+    name text, relation regclass, column_name text, shard bigint, source text, auto_increment boolean, shard_from text, holds int4range)
+LANGUAGE sql STABLE ROWS 1000 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT name, relation, column_name,
+           coalesce(d.shard, t.shard),
+           CASE WHEN d.is_whole IS NULL THEN 'trigger'
+                WHEN NOT d.is_whole THEN 'expression'
+                WHEN d.domain IS NOT NULL THEN 'domain'
+                ELSE 'default' END,
+           coalesce(t.auto_increment, false), t.shard_from, h.holds
+    FROM (SELECT DISTINCT name, relation, column_name, shard, domain, is_whole FROM segseq_internal.defaults) d
+    FULL JOIN segseq_internal.triggers t USING (name, relation, column_name)
+    FULL JOIN (SELECT * FROM segseq_internal.holds WHERE on_insert) h USING (name, relation, column_name)
+    WHERE num_nonnulls(d.relation, t.relation) > 0
+$$;
+COMMENT ON FUNCTION segseq_internal.column_list IS 'segseq internal: the rows of seg_columns';
+
+CREATE VIEW seg_columns AS SELECT * FROM segseq_internal.column_list();
 COMMENT ON VIEW seg_columns IS 'segseq: every column that draws from a sequence, attached or written by hand';
 COMMENT ON COLUMN seg_columns.name IS 'the sequence; NULL if the default computes its name';
 COMMENT ON COLUMN seg_columns.relation IS 'the table';

@@ -362,7 +362,9 @@ fn a_worker_that_has_lost_its_metadata_does_not_draw_the_coordinators_stripe() {
     citus.manage("stop_metadata_sync_to_node", 1);
     citus.manage("citus_remove_node", 2);
     for worker in &citus.nodes()[1..] {
-        worker.connect().fails(DRAW, "55000");
+        // What it has in memory is still of its own stripe.
+        let draws = "SELECT seg_nextval('s') FROM generate_series(1, 1000)";
+        (worker.connect().fails(draws, "55000")).hint_has("start_metadata_sync_to_node");
     }
     citus.manage("start_metadata_sync_to_node", 1);
     assert_distinct(draw_everywhere(&citus.nodes()[..2]));
