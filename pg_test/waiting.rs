@@ -2,7 +2,7 @@
 
 use super::int;
 use crate::pg::latch::{self, Socket, WaitEvent};
-use crate::pg::lwlock::{Condition, Locked, Tranche};
+use crate::pg::lwlock::{Condition, LwLock, Tranche};
 use pgrx::pg_test;
 use std::io::Write;
 use std::os::fd::AsRawFd;
@@ -47,7 +47,7 @@ fn a_ready_socket_ends_a_sleep_and_no_descriptor_leaks() {
 
 #[pg_test]
 fn a_lock_ends_with_its_guard_and_a_ready_condition_never_sleeps() {
-    let locked = Locked::new(Tranche::allocate(), 0);
+    let locked = LwLock::new(Tranche::allocate(), 0);
     *locked.lock() += 1;
     Condition::new().wait(HOUR_MS, WaitEvent::Refill, || {
         *locked.lock() += 1;

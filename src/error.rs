@@ -235,7 +235,7 @@ impl From<Located> for Report {
             Error::Denied { needs, grant, .. } => with(b"42501").detail(needs).hint(grant),
             Error::ReadOnly(_) => with(b"25006"),
             Error::Parallel(_) => with(b"25000"),
-            Error::NoWorker(_) => with(b"53400").hint("Raise max_worker_processes, or segseq.max_workers."),
+            Error::NoWorker(_) => with(b"53400").hint("Raise segseq.max_workers, or max_worker_processes. Raise the latter on every standby first, or the standby stops recovering."),
             Error::NoPool(_) => with(b"53400").hint("Raise segseq.max_pools, and restart the server."),
             Error::Slow(_) => with(b"53400").detail("The refill worker has not committed it.").hint(TIMEOUT_HINT),
             Error::Ahead(_) => with(b"53400")
@@ -254,7 +254,7 @@ impl From<Located> for Report {
             Error::ConfigLocked => with(b"55P03").hint(TIMEOUT_HINT),
             Error::NoStandby(_) => with(b"08006")
                 .detail("The refill is waiting for the standbys in synchronous_standby_names.")
-                .hint("Bring a standby back, or turn off segseq.wait_for_standby and terminate the refill worker."),
+                .hint("Bring a standby back, or turn off segseq.wait_for_standby."),
             Error::NoServer(_, reasons) | Error::ServerBehind(_, reasons) => with(b"08006").detail(reasons),
             Error::ServersExhausted(_, reasons) => with(b"2200H").detail(reasons),
             Error::Clash { why, .. } => with(b"55000")

@@ -1,5 +1,6 @@
 //! Ticket servers: what distance costs, what losing one costs, and how much one carries.
 
+mod many;
 mod proxy;
 
 use std::time::Duration;
@@ -28,6 +29,9 @@ pub fn run(bench: &Bench) {
         if bench.wants(line) {
             measure(bench, line);
         }
+    }
+    if bench.wants(many::SLOW) || bench.wants(many::HUNG) {
+        many::run(bench);
     }
 }
 

@@ -5,18 +5,22 @@ use crate::error::{Error, Result};
 use crate::model::pool::{Failure, Pool};
 use crate::model::row::Row;
 use crate::model::text::Text;
-use crate::pg::clock::SystemClock;
+use crate::pg::clock::{SystemClock, steady_ms};
 use crate::pg::entry::{Record, Returned, Rows, sql_function};
 use crate::pg::process;
 use crate::pg::roles::Privilege;
 use crate::pg::value::Value;
 use crate::refill::private;
 use crate::shmem::Shared;
+use crate::shmem::pools::YOUNG_MS;
 use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
 
 sql_function!(segseq_pools = pools());
 sql_function!(segseq_segments = segments());
 sql_function!(segseq_workers = workers());
+sql_function!(segseq_overflowed_pools = overflowed_pools());
+sql_function!(segseq_prepared_lockers = prepared_lockers());
 sql_function!(segseq_node_id = node_id());
 sql_function!(segseq_shared_memory_size = shared_memory_size());
 
@@ -31,9 +35,15 @@ fn pool_of(config: Config, shared: Shared, row: &Row) -> Option<Pool> {
     let key = config.key(row);
     let (stamp, mut pool) = match private::find(key) {
         Some(private) => (private.stamp(), private.with(|pool| *pool)),
-        None => shared
-            .find_pool(key)
-            .and_then(|pool| Some((pool.terms.stamp, pool.with(|pool| *pool)?)))?,
+        None => match shared.find_pool(key) {
+            Some(pool) => (pool.origin.stamp, pool.with(|pool| *pool)?),
+            None => {
+                let (stamp, rest) = shared.find_parked(key)?;
+                let mut pool = Pool::new(row.mark, row.settings.step_limits());
+                pool.restore(rest);
+                (stamp, pool)
+            }
+        },
     };
     if stamp != row.stamp() {
         pool.reset(row.mark, row.settings.step_limits());
@@ -96,11 +106,8 @@ fn pools() -> Result<impl Returned> {
 
 fn segments() -> Result<impl Returned> {
     let (config, shared) = readable()?;
-    let names: HashMap<_, _> = config
-        .rows()
-        .into_iter()
-        .map(|row| (config.key(&row), row.settings.name))
-        .collect();
+    let names = config.filter_rows(|row| Some((config.key(&row), row.settings.name)));
+    let names: HashMap<_, _> = names.into_iter().collect();
     Ok(Rows(shared.sight_segments().filter_map(move |seen| {
         Some(vec![
             i64::from(seen.pid).into(),
@@ -118,6 +125,26 @@ fn workers() -> Result<Record> {
         running.into(),
         process::has_free_worker_slot().into(),
     ]))
+}
+
+fn overflowed_pools() -> Result<Option<i64>> {
+    let (_, shared) = readable()?;
+    let at = shared.header().overflowed_at.load(Relaxed);
+    Ok((at != 0 && steady_ms() - at < YOUNG_MS).then_some(shared.capacity() as i64))
+}
+
+fn prepared_lockers() -> Result<impl Returned> {
+    let (config, _) = readable()?;
+    Ok(Rows(config.rows().into_iter().flat_map(move |row| {
+        let prepared =
+            (blocker::lockers(config, &row).into_iter()).filter(|one| one.pid().is_none());
+        prepared.map(move |one| {
+            vec![
+                row.settings.name.clone().into(),
+                i64::from(one.top().into_inner()).into(),
+            ]
+        })
+    })))
 }
 
 fn node_id() -> Result<Option<i64>> {

@@ -6,6 +6,7 @@ use crate::draw;
 use crate::error::{Error, Result};
 use crate::model::Clock;
 use crate::model::range::{Range, Stripe};
+use crate::model::row::Row;
 use crate::model::step;
 use crate::model::text::Text;
 use crate::model::ticket::{Answer, Ask};
@@ -152,8 +153,8 @@ fn probe(name: Name) -> Result<impl Returned + use<>> {
 fn probe_all() -> Result<impl Returned> {
     let config = Config::get()?;
     rights::require(config, Privilege::Select, None)?;
-    let mut rows = config.rows();
-    rows.retain(|row| row.settings.flag == 0 && row.settings.servers.is_some());
+    let has_servers = |row: &Row| row.settings.flag == 0 && row.settings.servers.is_some();
+    let rows = config.filter_rows(|row| Some(row).filter(has_servers));
     let replies = servers::probe_all(
         &Vec::from_iter(rows.iter().map(|row| &row.settings)),
         0,

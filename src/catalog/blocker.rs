@@ -8,7 +8,7 @@ use crate::pg::roles;
 use crate::pg::spi::{self, Argument};
 use crate::pg::table::Table;
 
-fn lockers(config: Config, row: &Row) -> Vec<Running> {
+pub fn lockers(config: Config, row: &Row) -> Vec<Running> {
     let xids = config.with_table(&row.settings.name, |table| {
         table.find(c"id", &row.id.into(), |tuple| tuple.lockers())
     });

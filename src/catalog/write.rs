@@ -3,9 +3,10 @@
 use super::{Config, codec};
 use crate::error::{Error, Located, Result};
 use crate::model::row::Row;
+use crate::pg::as_owner::OwnedTable;
 use crate::pg::local::Local;
 use crate::pg::spi::{self, Argument};
-use crate::pg::{roles, xact};
+use crate::pg::xact;
 use std::cell::RefCell;
 
 /// Why a row is being updated, where a user's `UPDATE` would be treated otherwise.
@@ -70,9 +71,9 @@ fn not_written(config: Config, row: &Row) -> Located {
     Error::refused(name, "update", reason)
 }
 
-/// With all rights, so no trigger that a user has added may fire.
-fn as_refiller<R>(body: impl FnOnce() -> R) -> R {
-    roles::as_superuser(|| xact::as_replica(body))
+/// As the table's owner, whose `ENABLE ALWAYS` triggers are the only ones of a user's that fire.
+fn as_refiller<R>(config: Config, body: impl FnOnce() -> R) -> R {
+    OwnedTable::lock(config.table).run(|| xact::as_replica(body))
 }
 
 /// Locks a row for a refill and reads it. `None` if it is gone, or locked already.
@@ -81,7 +82,10 @@ pub fn lock(config: Config, id: i64) -> Option<Row> {
     let sql = format!(
         "SELECT * FROM ONLY {table} WHERE id OPERATOR(pg_catalog.=) $1 FOR NO KEY UPDATE SKIP LOCKED"
     );
-    as_refiller(|| spi::run(&sql, &[Argument::bigint(id)], codec::decode_stored)).pop()
+    as_refiller(config, || {
+        spi::run(&sql, &[Argument::bigint(id)], codec::decode_stored)
+    })
+    .pop()
 }
 
 /// Sets the mark of a row that this transaction holds. `first` is where a refill that grants values began.
@@ -92,7 +96,9 @@ pub fn set_mark(config: Config, row: &Row, mark: i64, first: Option<i64>) -> Res
         assignments += ", system_identifier = $4, timeline = $5";
         values.extend([timeline.system, timeline.number].map(Argument::bigint));
     }
-    let written = as_refiller(|| update(config, row, Purpose::Refill, &assignments, values))?;
+    let written = as_refiller(config, || {
+        update(config, row, Purpose::Refill, &assignments, values)
+    })?;
     if written == mark {
         Ok(())
     } else {

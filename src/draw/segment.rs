@@ -98,11 +98,11 @@ impl SegmentHold {
         generation: u64,
         taken_at: Option<i64>,
     ) {
-        let Some(segment) = pool.shared().claim_segment(pool.terms.key.id) else {
+        let Some(segment) = pool.shared().claim_segment(pool.origin.key.id) else {
             pool.with(|pool| pool.give_back(generation, rest));
             return;
         };
-        segment.fill(pool.terms.key, rest);
+        segment.fill(pool.origin.key, rest);
         self.pool.set(Some(pool));
         self.held.set(Some(Held {
             segment,

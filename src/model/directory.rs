@@ -1,6 +1,6 @@
-//! Which slot holds which pool: a chained hash table over slices, so that it can lie in shared memory.
+//! Which place holds which pool: a chained hash table over slices, so that it can lie in shared memory.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// The row that a pool belongs to.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -11,12 +11,18 @@ pub struct Key {
     pub id: i32,
 }
 
-/// Entry `n` holds the key of slot `n`, and the head of chain `n`. All zeroes is unused.
+impl Key {
+    pub fn hash_below(self, limit: usize) -> usize {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(self) as usize % limit
+    }
+}
+
+/// Entry `n` holds the key of place `n`, and the head of chain `n`. All zeroes is unused.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Entry {
     key: Key,
-    /// A slot's number plus one, or 0 for none.
+    /// A place's number plus one, or 0 for none.
     next: u32,
     head: u32,
 }
@@ -24,9 +30,9 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Usage {
-    /// Slots are given out in order, and never given back.
+    /// Places are given out in order, and never given back.
     pub used: usize,
-    /// Where the search for a slot to evict goes on.
+    /// Where the search for a place to evict goes on.
     hand: usize,
 }
 
@@ -37,59 +43,57 @@ pub struct Directory<'a> {
 
 impl Directory<'_> {
     fn chain(&self, key: Key) -> usize {
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        hasher.finish() as usize % self.entries.len()
+        key.hash_below(self.entries.len())
     }
 
-    fn slots_in(&self, chain: usize) -> impl Iterator<Item = usize> {
-        let slot = |link: u32| (link as usize).checked_sub(1);
-        std::iter::successors(slot(self.entries[chain].head), move |&at| {
-            slot(self.entries[at].next)
+    fn places_in(&self, chain: usize) -> impl Iterator<Item = usize> {
+        let place = |link: u32| (link as usize).checked_sub(1);
+        std::iter::successors(place(self.entries[chain].head), move |&at| {
+            place(self.entries[at].next)
         })
     }
 
     pub fn find(&self, key: Key) -> Option<usize> {
-        self.slots_in(self.chain(key))
-            .find(|&slot| self.entries[slot].key == key)
+        self.places_in(self.chain(key))
+            .find(|&place| self.entries[place].key == key)
     }
 
-    /// Gives a new key a slot that has never been used.
+    /// Gives a new key a place that has never been used.
     pub fn add(&mut self, key: Key) -> Option<usize> {
-        let slot = self.usage.used;
-        (slot < self.entries.len()).then(|| {
+        let place = self.usage.used;
+        (place < self.entries.len()).then(|| {
             self.usage.used += 1;
-            self.link(slot, key);
-            slot
+            self.link(place, key);
+            place
         })
     }
 
-    /// Gives a new key the first slot, in rotation, that `take_over` succeeds on. Each slot is
-    /// tried twice, so that the first try may note that the slot is being watched.
+    /// Gives a new key the first place, in rotation, that `take_over` succeeds on. Each place is
+    /// tried twice, so that the first try may note that the place is being watched.
     pub fn evict(&mut self, key: Key, mut take_over: impl FnMut(usize) -> bool) -> Option<usize> {
         let used = self.usage.used;
-        let slot = (0..2 * used)
+        let place = (0..2 * used)
             .map(|i| (self.usage.hand + i) % used)
-            .find(|&slot| take_over(slot))?;
-        self.usage.hand = slot + 1;
-        self.unlink(slot);
-        self.link(slot, key);
-        Some(slot)
+            .find(|&place| take_over(place))?;
+        self.usage.hand = place + 1;
+        self.unlink(place);
+        self.link(place, key);
+        Some(place)
     }
 
-    fn link(&mut self, slot: usize, key: Key) {
+    fn link(&mut self, place: usize, key: Key) {
         let chain = self.chain(key);
-        self.entries[slot].key = key;
-        self.entries[slot].next = self.entries[chain].head;
-        self.entries[chain].head = slot as u32 + 1;
+        self.entries[place].key = key;
+        self.entries[place].next = self.entries[chain].head;
+        self.entries[chain].head = place as u32 + 1;
     }
 
-    fn unlink(&mut self, slot: usize) {
-        let Entry { key, next, .. } = self.entries[slot];
+    fn unlink(&mut self, place: usize) {
+        let Entry { key, next, .. } = self.entries[place];
         let chain = self.chain(key);
         let before = self
-            .slots_in(chain)
-            .take_while(|&other| other != slot)
+            .places_in(chain)
+            .take_while(|&other| other != place)
             .last();
         match before {
             Some(before) => self.entries[before].next = next,

@@ -9,7 +9,6 @@ use super::counted::Counted;
 use super::range::Range;
 use super::timed::{Lack, Timed};
 use refill::Fetch;
-pub use refill::Fetched;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[repr(C)]
@@ -127,6 +126,21 @@ impl Pool {
             stats: self.stats,
             ..Self::new(mark, step_limits)
         };
+    }
+
+    /// The lowest range of a counted pool that is about to be reset, to be [`Pool::restore`]d later.
+    pub fn rest(&self) -> Option<Range> {
+        match self.supply {
+            Supply::Counted(mut counted) => counted.take(1, i64::MAX),
+            Supply::Timed(_) => None,
+        }
+    }
+
+    /// Gives a new pool what was left of its last, unless the row's mark does not cover that.
+    pub fn restore(&mut self, rest: Range) {
+        if let (Supply::Counted(counted), true) = (&mut self.supply, rest.last() < self.mark) {
+            counted.add(rest);
+        }
     }
 
     pub fn mark(&self) -> i64 {

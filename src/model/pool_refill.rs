@@ -2,23 +2,12 @@
 
 use super::{Failure, Pool, Supply};
 use crate::model::grant::{Demand, Grant, Values};
-use crate::model::range::Range;
-use crate::model::timed::Timed;
+use crate::model::ticket::Fetched;
+use crate::model::timed::{Timed, Upkeep};
 use crate::model::{Clock, step};
 
 /// How long after a failed refill a pool that still has values asks again.
 const RETRY_MS: i64 = 1000;
-
-/// What a ticket server has granted. It may be drawn once the row's mark lies above it.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[repr(C)]
-pub struct Fetched {
-    pub range: Range,
-    /// Where the drawn IDs begin in all databases, if a server has told.
-    pub first_value: Option<i64>,
-    /// The step that was asked for.
-    pub step: i64,
-}
 
 /// How far the next range of a sequence with servers has come.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -63,6 +52,18 @@ impl Pool {
             self.ask_for_values(0);
         }
         due
+    }
+
+    /// Asks for a new fence if that is due.
+    pub fn keep_fence(&mut self, clock: &impl Clock) -> Upkeep {
+        let upkeep = match &self.supply {
+            Supply::Timed(timed) if self.failure.is_none() => timed.upkeep(clock),
+            _ => Upkeep::Never,
+        };
+        if upkeep == Upkeep::Due {
+            self.ask_for_values(0);
+        }
+        upkeep
     }
 
     /// The number of the next refill to begin: the first that knows of what is asked now.

@@ -41,6 +41,17 @@ pub struct Answer {
     pub first_value: Option<i64>,
 }
 
+/// What a ticket server has granted. It may be drawn once the row's mark lies above it.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[repr(C)]
+pub struct Fetched {
+    pub range: Range,
+    /// Where the drawn IDs begin in all databases, if a server has told.
+    pub first_value: Option<i64>,
+    /// The step that was asked for.
+    pub step: i64,
+}
+
 /// Why an answer cannot be used.
 #[derive(Debug, Eq, PartialEq, thiserror::Error)]
 pub enum Nonsense {

@@ -8,6 +8,19 @@ use super::range::Range;
 /// How far ahead of the clock, or of the cursor, a refill sets the fence.
 pub const FENCE_MS: i64 = 1000;
 
+/// Draws that come no further apart than this have the fence kept ahead of the clock for them.
+const STEADY_USE_MS: i64 = 5000;
+/// It is renewed when this much of it is left, before a draw would ask.
+const RENEW_MS: i64 = 650;
+
+/// Whether a fence is to be renewed although no draw has asked.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Upkeep {
+    Due,
+    Later,
+    Never,
+}
+
 /// What a refill grants: the ticks from `first_tick` up to the new mark, for this node.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Ticks {
@@ -40,6 +53,8 @@ pub struct Timed {
     paced_at: i64,
     /// The steady time until which a new pool waits for the clock to reach the old fence.
     hold_until: i64,
+    /// The steady time until which the fence is kept ahead.
+    kept_until: i64,
 }
 
 impl Timed {
@@ -62,6 +77,7 @@ impl Timed {
             fence: mark >> layout.time.shift,
             paced_ms: if is_clock_right { wall } else { first_ms },
             paced_at: steady,
+            kept_until: 0,
             hold_until: if is_clock_right {
                 steady + lead.min(longest_hold(&layout))
             } else {
@@ -105,6 +121,16 @@ impl Timed {
         (self.fence - self.tick()).saturating_mul(self.layout.tick_ms) <= FENCE_MS / 2
     }
 
+    pub fn upkeep(&self, clock: &impl Clock) -> Upkeep {
+        let left_ms = (self.layout.time_of(self.fence)).saturating_sub(clock.wall_ms());
+        let is_kept = (1..=STEADY_USE_MS).contains(&(self.kept_until - clock.steady_ms()));
+        match left_ms {
+            ..=RENEW_MS if is_kept => Upkeep::Due,
+            ..=0 => Upkeep::Never,
+            _ => Upkeep::Later,
+        }
+    }
+
     /// Takes from `least` to `most` values of one tick.
     ///
     /// A caller that has `waited` for a refill takes what that granted even if the clock has
@@ -141,6 +167,9 @@ impl Timed {
             .min(cursor_ms)
             .max(wall);
         self.paced_at = steady;
+        if (FENCE_MS / 2..=STEADY_USE_MS).contains(&elapsed) {
+            self.kept_until = steady + STEADY_USE_MS;
+        }
         let excess = cursor_ms - self.paced_ms - max_lead_ms;
         if excess > 0 {
             return Err(Lack::Early(excess));

@@ -5,7 +5,7 @@
 
 use super::call::Reply;
 use super::roles::{self, Privilege};
-use super::{names, session, sys, version};
+use super::{guc, names, session, sys, version};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
 use std::ptr::{NonNull, null, null_mut};
@@ -50,6 +50,20 @@ impl OwnedTable {
         let schema = names::schema_name(sys::get_rel_namespace(self.table));
         let table = sys::get_rel_name(self.table).unwrap_or_default();
         format!("{}.{}", schema.identifier(), table.identifier())
+    }
+
+    /// Runs `body` as the owner, past forced row security. What it sets is undone afterwards.
+    pub fn run<R>(&self, body: impl FnOnce() -> R) -> R {
+        roles::as_role(self.owner, || {
+            let (mut owner, mut context) = (Oid::INVALID, 0);
+            sys::GetUserIdAndSecContext(&mut owner, &mut context);
+            sys::SetUserIdAndSecContext(owner, context | pg_sys::SECURITY_NOFORCE_RLS as c_int);
+            let settings = sys::NewGUCNestLevel();
+            guc::set_local(c"search_path", c"pg_catalog, pg_temp");
+            let result = body();
+            sys::AtEOXact_GUC(false, settings);
+            result
+        })
     }
 
     /// The first value that a query gives, as text. The caller's rights find the names and decide on

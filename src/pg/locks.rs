@@ -81,9 +81,14 @@ impl Running {
         sys::TransactionIdIsCurrentTransactionId(self.0)
     }
 
+    /// The ID of the whole transaction, if this is a subtransaction.
+    pub fn top(self) -> TransactionId {
+        sys::SubTransGetTopmostTransaction(self.0)
+    }
+
     /// `None` for a prepared transaction.
     pub fn pid(self) -> Option<i32> {
-        let pid = sys::BackendXidGetPid(sys::SubTransGetTopmostTransaction(self.0));
+        let pid = sys::BackendXidGetPid(self.top());
         (pid != 0).then_some(pid)
     }
 

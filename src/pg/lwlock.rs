@@ -33,14 +33,14 @@ impl Tranche {
 /// A value behind an LWLock. Interrupts are held off while it is locked, so a backend that is
 /// terminated leaves no step half done. Do nothing under it that can fail or wait.
 #[repr(C)]
-pub struct Locked<T> {
+pub struct LwLock<T> {
     lock: UnsafeCell<pg_sys::LWLock>,
     value: UnsafeCell<T>,
 }
 
-pub struct Guard<'a, T>(&'a Locked<T>);
+pub struct Guard<'a, T>(&'a LwLock<T>);
 
-impl<T> Locked<T> {
+impl<T> LwLock<T> {
     pub fn new(tranche: Tranche, value: T) -> Self {
         let (lock, value) = (UnsafeCell::default(), value.into());
         let mut new = Self { lock, value };

@@ -1,11 +1,14 @@
 //! Running SQL. pgrx's `Spi` takes only UTF-8, and changes the errors that pass it.
 
+use super::local::Local;
 use super::tuple::{Tuple, split};
 use super::value::Value;
 use super::{sys, xact};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
-use std::ffi::{c_char, c_int};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char, c_int};
 
 /// A parameter, with its SQL type.
 pub struct Argument(Oid, Value);
@@ -40,6 +43,14 @@ impl Argument {
     }
 }
 
+type Plans = BTreeMap<CString, pg_sys::SPIPlanPtr>;
+static PLANS: Local<RefCell<Option<Plans>>> = Local::new(RefCell::new(None));
+
+/// Has [`run`] plan each statement only once. For a process that runs the same few all its life.
+pub fn keep_plans() {
+    PLANS.replace(Some(Plans::new()));
+}
+
 /// Runs one statement, and reads the rows that it returns.
 /// The caller's `search_path` applies, so the statement must qualify every name and operator.
 pub fn run<R>(sql: &str, arguments: &[Argument], mut read: impl FnMut(Tuple) -> R) -> Vec<R> {
@@ -55,15 +66,22 @@ pub fn run<R>(sql: &str, arguments: &[Argument], mut read: impl FnMut(Tuple) -> 
             .map(|(datum, is_null)| (datum, if is_null { b'n' } else { b' ' } as c_char))
             .unzip();
         let count = arguments.len() as c_int;
-        let status = sys::SPI_execute_with_args(
-            &sql,
-            count,
-            kinds.as_mut_ptr(),
-            datums.as_mut_ptr(),
-            nulls.as_ptr(),
-            false,
-            0,
-        );
+        let (kinds, datums, nulls) = (kinds.as_mut_ptr(), datums.as_mut_ptr(), nulls.as_ptr());
+        let kept = (PLANS.borrow().as_ref()).map(|plans| plans.get(&sql).copied());
+        let keep = || {
+            let generic = pg_sys::CURSOR_OPT_GENERIC_PLAN as c_int;
+            let plan = sys::SPI_prepare_cursor(&sql, count, kinds, generic);
+            pg_sys::SPI_keepplan(plan);
+            PLANS
+                .borrow_mut()
+                .get_or_insert_default()
+                .insert(sql.clone(), plan);
+            plan
+        };
+        let status = match kept {
+            Some(plan) => sys::SPI_execute_plan(plan.unwrap_or_else(keep), datums, nulls, false, 0),
+            None => sys::SPI_execute_with_args(&sql, count, kinds, datums, nulls, false, 0),
+        };
         assert!(status > 0, "SPI refused a statement with status {status}");
         let rows = pg_sys::SPI_tuptable
             .as_ref()

@@ -1,10 +1,12 @@
 //! The refills of one database: committed together, then published.
 
+use super::fences::Fences;
 use super::grant;
 use crate::catalog::{Config, write};
 use crate::error::Result;
-use crate::model::grant::{Demand, Grant};
-use crate::model::pool::{Failure, Fetched};
+use crate::model::grant::{Demand, Grant, Values};
+use crate::model::pool::Failure;
+use crate::model::ticket::Fetched;
 use crate::pg::clock::SystemClock;
 use crate::pg::report::{Level, Report, sqlstate};
 use crate::pg::{locks, process, xact};
@@ -31,22 +33,29 @@ enum Outcome {
 
 /// Refills the pools of a database that have asked, and says whether there were any.
 /// `await_standbys` must return only once the standbys have the last commit.
-pub fn refill(shared: Shared, database: u32, await_standbys: &impl Fn()) -> bool {
+pub fn refill(
+    shared: Shared,
+    database: u32,
+    fences: &mut Fences,
+    await_standbys: &impl Fn(),
+) -> bool {
+    fences.renew();
     let jobs: Vec<_> = (shared.take_flagged(database).into_iter())
         .filter_map(Job::begin)
         .collect();
     for jobs in jobs.chunks(MOST_JOBS) {
         process::show_activity(Some(c"refilling"));
-        commit(jobs, await_standbys);
+        commit(jobs, fences, await_standbys);
         process::show_activity(None);
     }
     !jobs.is_empty()
 }
 
-fn commit(jobs: &[Job], await_standbys: &impl Fn()) {
+fn commit(jobs: &[Job], fences: &mut Fences, await_standbys: &impl Fn()) {
     let write = |job: &Job| job.write().unwrap_or_else(|e| Outcome::Failed(e.into()));
     let write_all = || {
         let outcomes = Vec::from_iter(jobs.iter().map(write));
+        xact::await_standbys_later();
         outcomes
     };
     let outcomes = match xact::transaction(write_all) {
@@ -54,7 +63,11 @@ fn commit(jobs: &[Job], await_standbys: &impl Fn()) {
         // The worker's `lock_timeout`, on an index or a catalog. Callers do the waiting.
         Err(report) if report.code == sqlstate(b"55P03") => vec![Outcome::Locked; jobs.len()],
         Err(report) if jobs.len() == 1 => vec![Outcome::Failed(report)],
-        Err(_) => return jobs.chunks(1).for_each(|job| commit(job, await_standbys)),
+        Err(_) => {
+            return jobs
+                .chunks(1)
+                .for_each(|job| commit(job, fences, await_standbys));
+        }
     };
     // Publish only after the commit, and after the standbys have it: a crash or a failover
     // before then would grant these ranges again.
@@ -64,7 +77,7 @@ fn commit(jobs: &[Job], await_standbys: &impl Fn()) {
     {
         await_standbys();
     }
-    (jobs.iter().zip(outcomes)).for_each(|(job, outcome)| job.publish(outcome));
+    (jobs.iter().zip(outcomes)).for_each(|(job, outcome)| job.publish(outcome, fences));
 }
 
 /// Keeps an error for those who wait on a pool. Only the first of a series is logged.
@@ -92,23 +105,24 @@ impl Job {
 
     /// Never waits for a lock, so that one locked row holds up no other sequence.
     fn write(&self) -> Result<Outcome> {
-        let terms = self.pool.terms;
-        let Some(config) = Config::find().filter(|config| config.table.to_u32() == terms.key.table)
+        let origin = self.pool.origin;
+        let Some(config) =
+            Config::find().filter(|config| config.table.to_u32() == origin.key.table)
         else {
             return Ok(Outcome::Outdated);
         };
         if !locks::try_lock_for_writing(config.table) {
             return Ok(Outcome::Locked);
         }
-        let id = terms.key.id.into();
+        let id = origin.key.id.into();
         let Some(row) = write::lock(config, id) else {
             let stored = config.by_id(id, &Default::default());
             return Ok(match stored {
-                Some(stored) if stored.row.stamp() == terms.stamp => Outcome::Locked,
+                Some(stored) if stored.row.stamp() == origin.stamp => Outcome::Locked,
                 _ => Outcome::Outdated,
             });
         };
-        if row.stamp() != terms.stamp {
+        if row.stamp() != origin.stamp {
             return Ok(Outcome::Outdated);
         }
         // The mark or the floor may have passed a range that was on its way. Without a range only
@@ -118,11 +132,18 @@ impl Job {
         if fetched.is_none() && grant::needs_servers(&row, &demand) {
             demand.step = 0;
         }
-        grant::write(config, &row, terms.node, &demand, fetched).map(Outcome::Granted)
+        grant::write(config, &row, origin.node, &demand, fetched).map(Outcome::Granted)
     }
 
-    fn publish(&self, outcome: Outcome) {
+    fn publish(&self, outcome: Outcome, fences: &mut Fences) {
         let pool = &self.pool;
+        if let Outcome::Granted(Grant {
+            values: Values::Timed(_),
+            ..
+        }) = outcome
+        {
+            fences.watch(*pool);
+        }
         let fail = |failure| pool.with(|state| state.fail(failure, &SystemClock));
         match outcome {
             Outcome::Granted(grant) => pool.with(|state| {

@@ -3,8 +3,12 @@
 use super::sequence::{Home, Sequence};
 use crate::catalog::node;
 use crate::error::{Error, Result};
+use crate::model::text::Text;
 use crate::pg::roles;
 use crate::pg::spi::{self, Argument};
+use crate::pg::table::Table;
+use crate::pg::tuple::Tuple;
+use pgrx::pg_sys::ExtensionRelationId;
 
 /// This node's Citus group, if a move to `floor` concerns other nodes.
 fn group(sequence: &Sequence, floor: i64) -> Option<i64> {
@@ -37,5 +41,11 @@ pub fn raise_workers(sequence: &Sequence, floor: i64) {
         Argument::text(&sequence.name()),
         Argument::bigint(floor - 1),
     ];
-    roles::as_superuser(|| spi::run(&sql, &arguments, |_| ()));
+    // Only its owner may call the function.
+    let owner = |row: Tuple| row.get(c"extowner").oid();
+    let owner =
+        Table::catalog(ExtensionRelationId).find(c"extname", &Text::from("segseq").into(), owner);
+    roles::as_role(owner.flatten().unwrap_or_default(), || {
+        spi::run(&sql, &arguments, |_| ())
+    });
 }

@@ -29,7 +29,7 @@ pub fn request_refill(sequence: &Sequence, pool: &PoolRef) -> Result<()> {
 pub(super) fn request_commit(pool: &PoolRef, is_local: bool) {
     pool.flag();
     let call = Call {
-        database: pool.terms.key.database,
+        database: pool.origin.key.database,
         prewarm: false,
         is_local,
     };

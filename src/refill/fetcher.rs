@@ -9,7 +9,7 @@ use super::servers::fetch::{Fetch, Request};
 use super::servers::{Exchange, Route, link};
 use super::{batch, dispatch};
 use crate::error::{Error, Result};
-use crate::model::pool::Fetched;
+use crate::model::ticket::Fetched;
 use crate::pg::clock::SystemClock;
 use crate::pg::latch::Socket;
 use crate::shmem::pools::{PoolId, PoolRef};

@@ -4,9 +4,9 @@ use crate::catalog::{Config, write};
 use crate::error::{Error, Result};
 use crate::model::Clock;
 use crate::model::grant::{Demand, Grant, Values};
-use crate::model::pool::Fetched;
 use crate::model::row::Row;
 use crate::model::rules;
+use crate::model::ticket::Fetched;
 use crate::pg::clock::SystemClock;
 
 /// Whether the values must first be fetched from the row's servers.

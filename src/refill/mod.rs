@@ -7,11 +7,13 @@
 mod batch;
 mod citus;
 mod dispatch;
+mod fences;
 mod fetcher;
 mod grant;
 pub mod obtain;
 pub mod prewarm;
 pub mod private;
+mod read_ahead;
 pub mod requests;
 pub mod sequence;
 pub mod servers;

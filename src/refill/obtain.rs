@@ -1,7 +1,7 @@
 //! Getting something from a pool, through as many refills and waits as it takes.
 
-use super::dispatch;
 use super::sequence::{Home, Sequence};
+use super::{dispatch, read_ahead};
 use crate::catalog::blocker;
 use crate::error::{Error, Holder, Result};
 use crate::model::pool::{Failure, Pool};
@@ -47,7 +47,7 @@ pub struct Waiter {
     refill: Option<u64>,
     /// Whether such a refill has succeeded.
     was_refilled: bool,
-    is_counted: bool,
+    has_needed_values: bool,
 }
 
 impl Waiter {
@@ -62,7 +62,7 @@ impl Waiter {
             deadline: None,
             refill: None,
             was_refilled: false,
-            is_counted: false,
+            has_needed_values: false,
         }
     }
 
@@ -155,7 +155,7 @@ impl Waiter {
             Some(extra) => pool.ask_for_values(extra),
             None => pool.ask_for_mark(),
         }
-        if extra.is_some() && !std::mem::replace(&mut self.is_counted, true) {
+        if extra.is_some() && !std::mem::replace(&mut self.has_needed_values, true) {
             pool.stats.waits += 1;
         }
         self.refill.get_or_insert(pool.next_refill());
@@ -196,6 +196,9 @@ impl Waiter {
             }
             (Some(Next::Wait(finished)), Home::Shared(pool)) => {
                 dispatch::request_refill(sequence, pool)?;
+                if self.has_needed_values {
+                    read_ahead::before_waiting(sequence, pool);
+                }
                 pool.wait(finished, left.min(PATIENCE_MS));
             }
             (Some(Next::Wait(_)), Home::Private(private)) => return private.refill(),
@@ -214,7 +217,7 @@ fn timed_out(sequence: &Sequence, pool: &PoolRef) -> Error {
     let (is_served, awaits_standby) = {
         let roster = pool.shared().header().roster.lock();
         let mut workers = roster.running();
-        match roster.serving(pool.terms.key.database) {
+        match roster.serving(pool.origin.key.database) {
             _ if is_fetching => (workers.next().is_some(), false),
             Some(own) => (true, own.awaits_standby),
             None => (false, workers.any(|worker| worker.awaits_standby)),

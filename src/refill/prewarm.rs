@@ -10,7 +10,7 @@ use crate::model::roster::Call;
 use crate::model::row::Row;
 use crate::pg::local::Local;
 use crate::pg::report::{Level, Report};
-use crate::pg::{database, process, session, xact};
+use crate::pg::{database, dsm, process, session, xact};
 use crate::shmem::Shared;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,6 +23,7 @@ pub fn start_with_server() {
     // pg_upgrade starts both servers, and neither may write behind its back.
     if !session::is_upgrading() {
         IS_PRELOADED.set(true);
+        dsm::anchor_at_start_up();
         process::start_worker_with_server();
     }
 }
@@ -46,7 +47,7 @@ pub(super) fn line_up_databases(shared: Shared) {
 
 /// Asks for a range for a sequence whose pool is empty, without waiting for it. What is wrong with
 /// the sequence shows when it is drawn from.
-fn ask(config: Config, stored: Stored) {
+pub(super) fn ask(config: Config, stored: Stored) {
     if let Ok(Some(sequence)) = Sequence::open(config, stored)
         && let Home::Shared(pool) = &sequence.home
         && pool.with(|pool| (pool.held() == 0).then(|| pool.ask_for_values(0))) == Some(Some(()))

@@ -15,7 +15,7 @@ use crate::pg::clock::SystemClock;
 use crate::pg::hooks::Event;
 use crate::pg::local::Local;
 use crate::pg::{session, xact};
-use crate::shmem::pools::Terms;
+use crate::shmem::pools::Origin;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -23,7 +23,7 @@ use std::rc::Rc;
 pub struct Private {
     config: Config,
     name: Text,
-    terms: Cell<Terms>,
+    origin: Cell<Origin>,
     pool: RefCell<Pool>,
     first_value: Cell<Option<i64>>,
 }
@@ -57,13 +57,13 @@ pub fn restart(key: Key) {
 fn undo_restarts(since_subtransaction: u32) {
     let mut restarted = RESTARTED.borrow_mut();
     while let Some((_, private)) = restarted.pop_if(|(number, _)| *number >= since_subtransaction) {
-        POOLS.borrow_mut().insert(private.terms.get().key, private);
+        POOLS.borrow_mut().insert(private.origin.get().key, private);
     }
 }
 
-pub(super) fn open(config: Config, terms: Terms, row: &Row) -> Rc<Private> {
+pub(super) fn open(config: Config, origin: Origin, row: &Row) -> Rc<Private> {
     let limits = row.settings.step_limits();
-    let private = find(terms.key).unwrap_or_else(|| {
+    let private = find(origin.key).unwrap_or_else(|| {
         let (name, pool) = (
             row.settings.name.clone(),
             RefCell::new(Pool::new(row.mark, limits)),
@@ -71,14 +71,14 @@ pub(super) fn open(config: Config, terms: Terms, row: &Row) -> Rc<Private> {
         let private = Rc::new(Private {
             config,
             name,
-            terms: Cell::new(terms),
+            origin: Cell::new(origin),
             pool,
             first_value: Cell::new(None),
         });
-        POOLS.borrow_mut().insert(terms.key, private.clone());
+        POOLS.borrow_mut().insert(origin.key, private.clone());
         private
     });
-    let is_changed = private.terms.replace(terms) != terms;
+    let is_changed = private.origin.replace(origin) != origin;
     private.with(|pool| {
         if is_changed || row.mark != pool.mark() {
             let drawn_below = pool.least_mark();
@@ -95,21 +95,21 @@ impl Private {
     }
 
     pub fn stamp(&self) -> u64 {
-        self.terms.get().stamp
+        self.origin.get().stamp
     }
 
     /// The row, while it is this backend's to write.
     fn row(&self) -> Option<Row> {
         let stored = self
             .config
-            .by_id(self.terms.get().key.id.into(), &self.name)?;
+            .by_id(self.origin.get().key.id.into(), &self.name)?;
         (stored.is_own || session::is_single_user()).then_some(stored.row)
     }
 
-    /// Grants the pool's wish. False if the row has changed, and must be resolved again.
+    /// Grants what the pool needs. False if the row has changed, and must be resolved again.
     pub(super) fn refill(&self) -> Result<bool> {
-        let terms = self.terms.get();
-        let Some(row) = self.row().filter(|row| row.stamp() == terms.stamp) else {
+        let origin = self.origin.get();
+        let Some(row) = self.row().filter(|row| row.stamp() == origin.stamp) else {
             return Ok(false);
         };
         let Some(demand) = self.with(|pool| pool.begin(&SystemClock)) else {
@@ -122,7 +122,7 @@ impl Private {
         let fetched = grant::needs_servers(&row, &demand)
             .then(|| servers::fetch_now(&row, &demand))
             .transpose()?;
-        let grant = grant::write(self.config, &row, terms.node, &demand, fetched)?;
+        let grant = grant::write(self.config, &row, origin.node, &demand, fetched)?;
         self.first_value.set(
             self.first_value.get().or(grant
                 .has_values()
@@ -137,7 +137,7 @@ impl Private {
     fn settle(&self) -> Result<()> {
         let Some(row) = self.row() else { return Ok(()) };
         let (mark, least) = self.with(|pool| (pool.mark(), pool.least_mark()));
-        let has_rest = row.stamp() == self.terms.get().stamp && row.mark == mark && least < mark;
+        let has_rest = row.stamp() == self.origin.get().stamp && row.mark == mark && least < mark;
         let first = self.first_value.get();
         let settled = if has_rest { least } else { least.max(row.mark) };
         if settled == row.mark && (row.is_drawn() || first.is_none()) {

@@ -15,7 +15,7 @@ use crate::pg::latch::{self, WaitEvent};
 use crate::pg::{session, value};
 use crate::settings::REFILL_TIMEOUT;
 use crate::shmem::Shared;
-use crate::shmem::pools::{PoolRef, Terms};
+use crate::shmem::pools::{Origin, PoolRef};
 use std::rc::Rc;
 
 pub enum Home {
@@ -64,32 +64,29 @@ impl Sequence {
             }
             .into());
         }
-        let mut terms = Terms {
+        let mut origin = Origin {
             key: config.key(&row),
             stamp: row.stamp(),
             node: node::of(config, &row.settings)?,
         };
         let is_fit = match layout {
-            Some(layout) => grant::node_bits(layout, terms.node).is_ok(),
-            None => grant::stripe(&row.settings, terms.node).is_ok(),
+            Some(layout) => grant::node_bits(layout, origin.node).is_ok(),
+            None => grant::stripe(&row.settings, origin.node).is_ok(),
         };
         // Nothing announces the `ALTER DATABASE` that mends this, so it must not be remembered.
         if !is_fit {
             epoch::advance();
         }
         let home = if session::is_single_user() {
-            Home::Private(private::open(config, terms, &row))
+            Home::Private(private::open(config, origin, &row))
         } else if is_own {
             // A rewrite of the table leaves the stamp as it was. After the commit, this connection
             // would go back to the lower values of the shared pool.
-            let shared = Shared::get()?.find_pool(terms.key);
-            if let Some(pool) = shared.filter(|pool| pool.terms.stamp == terms.stamp) {
-                pool.retire();
-            }
-            Home::Private(private::open(config, terms, &row))
+            Shared::get()?.retire(origin.key, origin.stamp);
+            Home::Private(private::open(config, origin, &row))
         } else {
-            private::forget(terms.key);
-            let Some(pool) = open_shared(config, &mut terms, &row)? else {
+            private::forget(origin.key);
+            let Some(pool) = open_shared(config, &mut origin, &row)? else {
                 return Ok(None);
             };
             Home::Shared(pool)
@@ -98,7 +95,7 @@ impl Sequence {
             config,
             row,
             layout,
-            node: terms.node,
+            node: origin.node,
             home,
         }))
     }
@@ -133,9 +130,8 @@ impl Sequence {
         if matches!(self.home, Home::Private(_))
             && !session::is_single_user()
             && let Ok(shared) = Shared::get()
-            && let Some(others) = shared.find_pool(self.config.key(&self.row))
         {
-            others.with(|pool| pool.advance(floor));
+            shared.raise_floor(self.config.key(&self.row), floor);
         }
     }
 
@@ -170,27 +166,27 @@ impl Sequence {
     }
 }
 
-fn open_shared(config: Config, terms: &mut Terms, row: &Row) -> Result<Option<PoolRef>> {
+fn open_shared(config: Config, origin: &mut Origin, row: &Row) -> Result<Option<PoolRef>> {
     let shared = Shared::get()?;
     if let Some(pool) = shared
-        .find_pool(terms.key)
-        .filter(|pool| pool.terms.stamp == terms.stamp)
+        .find_pool(origin.key)
+        .filter(|pool| pool.origin.stamp == origin.stamp)
     {
-        if pool.terms.node != terms.node {
+        if pool.origin.node != origin.node {
             node::forget();
-            terms.node = node::of(config, &row.settings)?;
+            origin.node = node::of(config, &row.settings)?;
         }
         // The last defence, against a pool that has outlived its row unnoticed. The row is read
         // after the pool, so a refill in between cannot make a good pool look bad.
         let end = pool.with(|pool| pool.mark()).unwrap_or(0);
         let mark_now = || {
             config
-                .by_id(terms.key.id.into(), &row.settings.name)
+                .by_id(origin.key.id.into(), &row.settings.name)
                 .map_or(0, |stored| stored.row.mark)
         };
         if end > row.mark && end > mark_now() {
             pool.retire();
         }
     }
-    Ok(shared.open_pool(*terms, row))
+    Ok(shared.open_pool(*origin, row))
 }

@@ -4,6 +4,7 @@
 //! until somebody wants that database to themselves, or another database needs a worker. A process
 //! can connect only once, so it then starts a successor and exits.
 
+use super::fences::Fences;
 use super::fetcher::Fetcher;
 use super::{batch, dispatch, prewarm};
 use crate::model::roster::{Call, Roster};
@@ -13,7 +14,7 @@ use crate::pg::local::Local;
 use crate::pg::lwlock::Guard;
 use crate::pg::process::{self, worker_main};
 use crate::pg::report::{Level, Report};
-use crate::pg::{Oid, database, guc};
+use crate::pg::{Oid, database, guc, spi};
 use crate::settings::{MAX_WORKERS, WAIT_FOR_STANDBY};
 use crate::shmem::Shared;
 use std::cell::Cell;
@@ -24,7 +25,7 @@ const LOOK_MS: i64 = 100;
 const RETIRE_MS: i64 = 10_000;
 
 /// What a database or role may have set, and a refill must not inherit.
-const OVERRIDES: [(&CStr, &CStr); 13] = [
+const OVERRIDES: [(&CStr, &CStr); 14] = [
     (c"default_transaction_read_only", c"off"),
     (c"default_transaction_isolation", c"read committed"),
     (c"statement_timeout", c"0"),
@@ -38,6 +39,8 @@ const OVERRIDES: [(&CStr, &CStr); 13] = [
     (c"session_replication_role", c"replica"),
     (c"row_security", c"off"),
     (c"max_parallel_workers_per_gather", c"0"),
+    // Plans are kept, and the table may grow.
+    (c"enable_seqscan", c"off"),
     (c"jit", c"off"),
     (c"exit_on_error", c"off"),
 ];
@@ -89,7 +92,7 @@ impl Worker {
 
     fn run(self) -> ! {
         let (mut fetcher, mut database) = (Fetcher::new(self.shared), None);
-        let mut idle_since = steady_ms();
+        let (mut fences, mut idle_since) = (Fences::default(), steady_ms());
         loop {
             process::reload_if_asked();
             if self.roster().take_fetching(self.index) {
@@ -102,7 +105,7 @@ impl Worker {
             database = database.or_else(|| self.connect());
             if let Some(database) = database {
                 let await_standbys = || self.await_standbys(database);
-                has_worked |= batch::refill(self.shared, database, &await_standbys);
+                has_worked |= batch::refill(self.shared, database, &mut fences, &await_standbys);
                 process::report_statistics();
                 self.make_way(database);
             }
@@ -143,6 +146,7 @@ impl Worker {
         };
         database::connect(Some(Oid::from_u32(call.database)));
         (OVERRIDES.iter()).for_each(|(name, value)| guc::force(name, value));
+        spi::keep_plans();
         if call.prewarm {
             prewarm::ask_at_start_up();
         }
@@ -175,9 +179,9 @@ impl Worker {
 
     /// Exits, and passes on what is left to do, also for `database` if that is given.
     ///
-    /// The postmaster logs every exit but one with code 0, which gives up the background worker
-    /// slot. So a successor gets a slot of its own. Only if none is free, and refills would be left
-    /// without any, does the worker exit with 1, to be started again in its slot a second later.
+    /// The postmaster logs every exit but one with code 0, after which it forgets the worker. So a
+    /// successor is registered anew. Only if `max_worker_processes` has no room for that, and nobody
+    /// else refills, does the worker exit with 1, to be started again a second later.
     fn leave(self, mut roster: Guard<Roster>, database: Option<u32>) -> ! {
         let (shared, header) = (self.shared, self.shared.header());
         let has_successor = roster.leave(self.index, MAX_WORKERS.get() as usize);

@@ -5,21 +5,23 @@
 pub mod health;
 pub mod mailbox;
 mod notes;
+mod parking;
 pub mod pools;
 pub mod segments;
 
 use crate::error::{Error, Result};
 use crate::model::directory::{Directory, Entry, Usage};
 use crate::model::roster::Roster;
-use crate::pg::atomic::{AtomicBool, AtomicU64};
+use crate::pg::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use crate::pg::dsm;
 use crate::pg::local::Local;
-use crate::pg::lwlock::{Locked, Tranche};
+use crate::pg::lwlock::{LwLock, Tranche};
 use crate::settings::MAX_POOLS;
 use health::HealthTable;
 use mailbox::Mailbox;
 use notes::Notes;
-use pools::Slot;
+use parking::{Parked, Parking};
+use pools::Place;
 use segments::Segment;
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -36,37 +38,41 @@ pub struct Header {
     /// Tells this server, until it restarts, from every other.
     pub identity: u64,
     pub prewarmed: AtomicBool,
-    pub roster: Locked<Roster>,
-    pub notes: Locked<Notes>,
-    pub health: Locked<HealthTable>,
-    pub mailbox: Locked<Mailbox>,
-    /// Its lock also guards the directory's entries.
-    usage: Locked<Usage>,
+    /// The steady time at which a young pool last had to make room, or 0.
+    pub overflowed_at: AtomicI64,
+    pub roster: LwLock<Roster>,
+    pub notes: LwLock<Notes>,
+    pub health: LwLock<HealthTable>,
+    pub mailbox: LwLock<Mailbox>,
+    /// Its lock also guards the directory's entries, and the parked ranges.
+    usage: LwLock<Usage>,
 }
 
-/// Where the arrays lie. Only pool slots are not valid when zeroed: each is written at its first use.
+/// Where the arrays lie. Only pool places are not valid when zeroed: each is written at its first use.
 #[derive(Clone, Copy)]
 struct Plan {
     segments: usize,
-    wanted: usize,
+    flags: usize,
     entries: usize,
-    slots: usize,
+    parked: usize,
+    places: usize,
     size: usize,
 }
 
 impl Plan {
     fn new(capacity: usize) -> Self {
         let mut size = size_of::<Header>();
-        let mut place = |item: Layout, count: usize| {
+        let mut append = |item: Layout, count: usize| {
             let offset = size.next_multiple_of(item.align());
             size = offset + item.size() * count;
             offset
         };
         Self {
-            segments: place(Layout::new::<Segment>(), SEGMENTS),
-            wanted: place(Layout::new::<AtomicU64>(), capacity.div_ceil(64)),
-            entries: place(Layout::new::<Entry>(), capacity),
-            slots: place(Layout::new::<Slot>(), capacity),
+            segments: append(Layout::new::<Segment>(), SEGMENTS),
+            flags: append(Layout::new::<AtomicU64>(), capacity.div_ceil(64)),
+            entries: append(Layout::new::<Entry>(), capacity),
+            parked: append(Layout::new::<Parked>(), capacity * parking::PER_POOL),
+            places: append(Layout::new::<Place>(), capacity),
             size,
         }
     }
@@ -100,7 +106,7 @@ fn fingerprint() -> u64 {
     (
         env!("SEGSEQ_LAYOUT"),
         size_of::<Header>(),
-        size_of::<Slot>(),
+        size_of::<Place>(),
     )
         .hash(&mut hasher);
     hasher.finish()
@@ -160,47 +166,45 @@ impl Shared {
         self.plan().size
     }
 
+    pub fn capacity(self) -> usize {
+        self.header().capacity
+    }
+
     fn plan(self) -> Plan {
         Plan::new(self.header().capacity)
     }
 
-    /// # Safety
-    /// The plan must have `count` of `T` at `offset`.
-    unsafe fn array<T>(self, offset: usize, count: usize) -> NonNull<[T]> {
-        // SAFETY: the caller vouches for the offset.
-        NonNull::slice_from_raw_parts(unsafe { self.base.add(offset) }.cast(), count)
+    /// One of the plan's arrays, by its offset and length.
+    fn array<T>(self, offset: usize, count: usize) -> *mut [T] {
+        std::ptr::slice_from_raw_parts_mut(self.base.as_ptr().wrapping_add(offset).cast(), count)
     }
 
-    fn segments(self) -> &'static [Segment] {
-        // SAFETY: they lie there, and are atomics that began as zeroes.
-        unsafe { self.array(self.plan().segments, SEGMENTS).as_ref() }
-    }
-
-    /// One bit for each slot whose pool may need a refill.
-    fn wanted(self) -> &'static [AtomicU64] {
+    /// The segments, and one bit for each pool that may need a refill.
+    fn atomics(self) -> (&'static [Segment], &'static [AtomicU64]) {
+        let (plan, words) = (self.plan(), self.capacity().div_ceil(64));
         // SAFETY: they lie there, and are atomics that began as zeroes.
         unsafe {
-            self.array(self.plan().wanted, self.header().capacity.div_ceil(64))
-                .as_ref()
+            (
+                &*self.array(plan.segments, SEGMENTS),
+                &*self.array(plan.flags, words),
+            )
         }
     }
 
-    fn with_directory<R>(self, body: impl FnOnce(&mut Directory) -> R) -> R {
-        let mut usage = self.header().usage.lock();
-        // SAFETY: the entries lie there, began as zeroes, and are guarded by the lock.
-        let entries = unsafe {
-            self.array(self.plan().entries, self.header().capacity)
-                .as_mut()
-        };
-        body(&mut Directory {
-            usage: &mut usage,
-            entries,
-        })
+    fn with_directory<R>(self, body: impl FnOnce(&mut Directory, &mut Parking) -> R) -> R {
+        let (plan, capacity) = (self.plan(), self.capacity());
+        let usage = &mut *self.header().usage.lock();
+        let entries = self.array(plan.entries, capacity);
+        let parked = self.array(plan.parked, capacity * parking::PER_POOL);
+        // SAFETY: both lie there, began as zeroes, and are guarded by the lock.
+        let (entries, parked) = unsafe { (&mut *entries, &mut *parked) };
+        body(&mut Directory { usage, entries }, &mut Parking(parked))
     }
 
-    fn slot_address(self, index: usize) -> NonNull<Slot> {
-        assert!(index < self.header().capacity);
-        // SAFETY: the slots lie there, and the index is within them.
-        unsafe { self.base.add(self.plan().slots).cast::<Slot>().add(index) }
+    fn place_address(self, index: usize) -> *mut Place {
+        assert!(index < self.capacity());
+        self.array::<Place>(self.plan().places, 0)
+            .cast::<Place>()
+            .wrapping_add(index)
     }
 }

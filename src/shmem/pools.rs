@@ -1,23 +1,28 @@
-//! The slots that hold pools, and references to them that notice when a slot is reused.
+//! The places that hold pools, and references to them that notice when a place is reused.
 
 use super::Shared;
+use super::parking::Parking;
 use crate::model::directory::Key;
 use crate::model::pool::{Pool, Stats};
+use crate::model::range::Range;
 use crate::model::row::Row;
 use crate::pg::atomic::{AtomicU32, AtomicU64};
 use crate::pg::clock::steady_ms;
 use crate::pg::latch::WaitEvent;
-use crate::pg::lwlock::{Condition, Locked};
+use crate::pg::lwlock::{Condition, LwLock};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 /// How long a pool that somebody is waiting on is safe from eviction. A time, not a count,
 /// so that a waiter who is terminated has nothing to undo.
-const LEASE_MS: i64 = 500;
+const PIN_MS: i64 = 500;
 
-/// What a pool's values were granted under.
+/// Evicting a pool that is younger than this shows that there are too few.
+pub const YOUNG_MS: i64 = 3_600_000;
+
+/// The row, the state of it and the node that a pool's values were granted for.
 #[derive(Clone, Copy, Eq, PartialEq)]
 #[repr(C)]
-pub struct Terms {
+pub struct Origin {
     pub key: Key,
     pub stamp: u64,
     pub node: Option<i64>,
@@ -25,31 +30,33 @@ pub struct Terms {
 
 #[repr(C)]
 struct State {
-    terms: Terms,
-    /// Changes whenever the slot begins to serve other terms.
-    incarnation: u64,
-    /// Whether the worker has found that the terms no longer hold.
+    origin: Origin,
+    /// Changes whenever the place begins to serve another origin.
+    serial: u64,
+    /// Whether the worker has found that the row has changed.
     retired: bool,
     /// Whether the pool was used since eviction last passed it.
     used: bool,
-    leased_until: i64,
+    pinned_until: i64,
+    /// The steady time at which its key came here.
+    opened_at: i64,
     pool: Pool,
 }
 
 #[repr(C, align(64))]
-pub(super) struct Slot {
+pub(super) struct Place {
     /// A copy of the pool's, which each draw from a segment reads. It has a cache line to itself
     /// and to what is as rarely written.
     generation: AtomicU64,
     database: AtomicU32,
     refilled: Condition,
-    state: Aligned<Locked<State>>,
+    state: Aligned<LwLock<State>>,
 }
 
 #[repr(C, align(64))]
 struct Aligned<T>(T);
 
-impl Slot {
+impl Place {
     fn with<R>(&self, body: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.state.0.lock();
         let generation = state.pool.generation;
@@ -62,51 +69,51 @@ impl Slot {
 }
 
 impl State {
-    fn renew(&mut self, terms: Terms, row: &Row) {
+    fn renew(&mut self, origin: Origin, row: &Row) {
         self.pool.reset(row.mark, row.settings.step_limits());
-        if terms.key != self.terms.key {
-            self.pool.stats = Stats::default();
+        if origin.key != self.origin.key {
+            (self.pool.stats, self.opened_at) = (Stats::default(), steady_ms());
         }
-        self.terms = terms;
-        self.incarnation += 1;
+        self.origin = origin;
+        self.serial += 1;
         self.retired = false;
         self.used = true;
-        self.leased_until = steady_ms() + LEASE_MS;
+        self.pinned_until = steady_ms() + PIN_MS;
     }
 }
 
 /// Names a [`PoolRef`] to another process.
 pub type PoolId = (usize, u64);
 
-/// One incarnation of a slot.
+/// One pool, for as long as it has its place.
 #[derive(Clone, Copy)]
 pub struct PoolRef {
     shared: Shared,
     index: usize,
-    slot: &'static Slot,
-    incarnation: u64,
-    pub terms: Terms,
+    place: &'static Place,
+    serial: u64,
+    pub origin: Origin,
 }
 
 impl Shared {
-    /// The slot must have been given out by the directory.
-    fn slot(self, index: usize) -> &'static Slot {
-        // SAFETY: a slot is written under the directory's lock, before anyone learns its index.
-        unsafe { self.slot_address(index).as_ref() }
+    /// The place must have been given out by the directory.
+    fn place(self, index: usize) -> &'static Place {
+        // SAFETY: a place is written under the directory's lock, before anyone learns its index.
+        unsafe { &*self.place_address(index) }
     }
 
     fn reference(self, index: usize, state: &State) -> PoolRef {
         PoolRef {
             shared: self,
             index,
-            slot: self.slot(index),
-            incarnation: state.incarnation,
-            terms: state.terms,
+            place: self.place(index),
+            serial: state.serial,
+            origin: state.origin,
         }
     }
 
     fn current(self, index: usize) -> Option<PoolRef> {
-        self.slot(index)
+        self.place(index)
             .with(|state| (!state.retired).then(|| self.reference(index, state)))
     }
 
@@ -115,102 +122,139 @@ impl Shared {
         (is_given_out.then(|| self.current(id.0))?).filter(|pool| pool.id() == id)
     }
 
-    /// A row's pool, under whatever terms.
+    /// A row's pool, of whatever origin.
     pub fn find_pool(self, key: Key) -> Option<PoolRef> {
-        self.with_directory(|directory| self.current(directory.find(key)?))
+        self.with_directory(|directory, _| self.current(directory.find(key)?))
     }
 
-    /// The pool for these terms. One under other terms is emptied, and so is another row's if
+    /// The stamp and the range that a row's pool had when it was evicted.
+    pub fn find_parked(self, key: Key) -> Option<(u64, Range)> {
+        let (origin, range) = self.with_directory(|_, parking| parking.peek(key))?;
+        Some((origin.stamp, range))
+    }
+
+    /// Drops all values in memory that a row has granted under this stamp.
+    pub fn retire(self, key: Key, stamp: u64) {
+        let pool = self.with_directory(|directory, parking| {
+            parking.take(key);
+            self.current(directory.find(key)?)
+        });
+        if let Some(pool) = pool.filter(|pool| pool.origin.stamp == stamp) {
+            pool.retire();
+        }
+    }
+
+    /// Has none of the values that a row has in memory lie below `floor`.
+    pub fn raise_floor(self, key: Key, floor: i64) {
+        self.with_directory(|directory, parking| {
+            parking.take(key);
+            let index = directory.find(key)?;
+            self.current(index)?.with(|pool| pool.advance(floor))
+        });
+    }
+
+    /// The pool of this origin. One of an earlier state of the row is emptied, and so is another row's if
     /// room is needed. `None` while every pool is waited on.
-    pub fn open_pool(self, terms: Terms, row: &Row) -> Option<PoolRef> {
-        self.with_directory(|directory| {
-            let index = match directory.find(terms.key) {
+    pub fn open_pool(self, origin: Origin, row: &Row) -> Option<PoolRef> {
+        self.with_directory(|directory, parking| {
+            let index = match directory.find(origin.key) {
                 Some(index) => index,
-                None => match directory.add(terms.key) {
-                    Some(index) => self.first_use(index, terms, row),
-                    None => {
-                        let now = steady_ms();
-                        directory
-                            .evict(terms.key, |index| self.take_over(index, terms, row, now))?
-                    }
+                None => match directory.add(origin.key) {
+                    Some(index) => self.first_use(index, origin, row),
+                    None => directory.evict(origin.key, |index| {
+                        self.take_over(index, origin, row, parking)
+                    })?,
                 },
             };
-            let slot = self.slot(index);
-            slot.database.store(terms.key.database, Relaxed);
-            Some(slot.with(|state| {
-                if state.retired || state.terms != terms {
-                    state.renew(terms, row);
+            let place = self.place(index);
+            place.database.store(origin.key.database, Relaxed);
+            Some(place.with(|state| {
+                if state.retired || state.origin != origin {
+                    state.renew(origin, row);
                 }
                 self.reference(index, state)
             }))
         })
     }
 
-    fn first_use(self, index: usize, terms: Terms, row: &Row) -> usize {
+    fn first_use(self, index: usize, origin: Origin, row: &Row) -> usize {
         let pool = Pool::new(row.mark, row.settings.step_limits());
         let state = State {
-            terms,
-            incarnation: 0,
+            origin,
+            serial: 0,
             retired: true,
             used: false,
-            leased_until: 0,
+            pinned_until: 0,
+            opened_at: steady_ms(),
             pool,
         };
-        let slot = Slot {
+        let place = Place {
             generation: AtomicU64::new(pool.generation),
             database: AtomicU32::new(0),
             refilled: Condition::new(),
-            state: Aligned(Locked::new(self.header().tranche, state)),
+            state: Aligned(LwLock::new(self.header().tranche, state)),
         };
-        // SAFETY: the directory has only now given out this slot, and is still locked.
-        unsafe { self.slot_address(index).write(slot) };
+        // SAFETY: the directory has only now given out this place, and is still locked.
+        unsafe { self.place_address(index).write(place) };
         index
     }
 
-    fn take_over(self, index: usize, terms: Terms, row: &Row, now: i64) -> bool {
-        self.slot(index).with(|state| {
-            let is_leased = (1..=LEASE_MS).contains(&(state.leased_until - now));
-            let is_idle = state.retired || !(is_leased || std::mem::take(&mut state.used));
-            if is_idle {
-                state.renew(terms, row);
+    /// Has an idle pool serve another row, and swaps its range for the one that the row has parked.
+    fn take_over(self, index: usize, origin: Origin, row: &Row, parking: &mut Parking) -> bool {
+        self.place(index).with(|state| {
+            let now = steady_ms();
+            let is_pinned = (1..=PIN_MS).contains(&(state.pinned_until - now));
+            if !state.retired && (is_pinned || std::mem::take(&mut state.used)) {
+                return false;
             }
-            is_idle
+            if !state.retired && now - state.opened_at < YOUNG_MS {
+                self.header().overflowed_at.store(now, Relaxed);
+            }
+            let parked = parking.take(origin.key);
+            if let Some(rest) = state.pool.rest() {
+                parking.park(state.origin, rest);
+            }
+            state.renew(origin, row);
+            if let Some((_, rest)) = parked.filter(|(parked, _)| *parked == origin) {
+                state.pool.restore(rest);
+            }
+            true
         })
     }
 
-    fn wanted_slots(self, database: u32) -> impl Iterator<Item = usize> {
+    fn flagged(self, database: u32) -> impl Iterator<Item = usize> {
         let bits = |(word, bits): (usize, &AtomicU64)| {
             let rest = |&bits: &u64| Some(bits & bits.wrapping_sub(1));
             let set =
                 std::iter::successors(Some(bits.load(Acquire)), rest).take_while(|&bits| bits != 0);
             set.map(move |bits| word * 64 + bits.trailing_zeros() as usize)
         };
-        let slots = self.wanted().iter().enumerate().flat_map(bits);
-        slots.filter(move |&index| self.slot(index).database.load(Relaxed) == database)
+        let flagged = self.atomics().1.iter().enumerate().flat_map(bits);
+        flagged.filter(move |&index| self.place(index).database.load(Relaxed) == database)
     }
 
     pub fn has_flagged(self, database: u32) -> bool {
-        self.wanted_slots(database).next().is_some()
+        self.flagged(database).next().is_some()
     }
 
     /// The pools of a database that may need a refill. Each is reported once for each flagging.
     pub fn take_flagged(self, database: u32) -> Vec<PoolRef> {
         let take = |index: usize| {
-            self.wanted()[index / 64].fetch_and(!(1 << (index % 64)), SeqCst);
+            self.atomics().1[index / 64].fetch_and(!(1 << (index % 64)), SeqCst);
             self.current(index)
-                .filter(|pool| pool.terms.key.database == database)
+                .filter(|pool| pool.origin.key.database == database)
         };
-        self.wanted_slots(database).filter_map(take).collect()
+        self.flagged(database).filter_map(take).collect()
     }
 }
 
 impl PoolRef {
     fn with_state<R>(&self, body: impl FnOnce(&mut State) -> R) -> Option<R> {
-        self.slot
-            .with(|state| (state.incarnation == self.incarnation).then(|| body(state)))
+        self.place
+            .with(|state| (state.serial == self.serial).then(|| body(state)))
     }
 
-    /// One atomic step on the pool. `None` if the slot has moved on.
+    /// One atomic step on the pool. `None` if the place has moved on.
     pub fn with<R>(&self, body: impl FnOnce(&mut Pool) -> R) -> Option<R> {
         self.with_state(|state| body(&mut state.pool))
     }
@@ -220,7 +264,7 @@ impl PoolRef {
         self.with_state(|state| {
             let (result, waits) = body(&mut state.pool);
             state.used = true;
-            state.leased_until = if waits { steady_ms() + LEASE_MS } else { 0 };
+            state.pinned_until = if waits { steady_ms() + PIN_MS } else { 0 };
             result
         })
     }
@@ -229,23 +273,23 @@ impl PoolRef {
     pub fn retire(&self) {
         self.with_state(|state| {
             state.pool.reset(0, (1, 1));
-            state.incarnation += 1;
+            state.serial += 1;
             state.retired = true;
         });
         self.wake_waiters();
     }
 
     pub fn generation(&self) -> &'static AtomicU64 {
-        &self.slot.generation
+        &self.place.generation
     }
 
     pub fn id(&self) -> PoolId {
-        (self.index, self.incarnation)
+        (self.index, self.serial)
     }
 
     /// Has the worker look at the pool.
     pub fn flag(&self) {
-        self.shared.wanted()[self.index / 64].fetch_or(1 << (self.index % 64), SeqCst);
+        self.shared.atomics().1[self.index / 64].fetch_or(1 << (self.index % 64), SeqCst);
     }
 
     pub fn shared(&self) -> Shared {
@@ -253,7 +297,7 @@ impl PoolRef {
     }
 
     pub fn wake_waiters(&self) {
-        self.slot.refilled.wake_all();
+        self.place.refilled.wake_all();
     }
 
     /// Sleeps until a refill after number `finished` ends, or for `limit_ms`.
@@ -262,7 +306,7 @@ impl PoolRef {
             self.with(|pool| pool.last_finished() != finished)
                 .unwrap_or(true)
         };
-        self.slot
+        self.place
             .refilled
             .wait(limit_ms, WaitEvent::Refill, is_over);
     }

@@ -73,7 +73,7 @@ impl Segment {
 impl Shared {
     /// A free place for a segment of the row `id`, until it is released.
     pub fn claim_segment(self, id: i32) -> Option<&'static Segment> {
-        let (segments, pid) = (self.segments(), session::pid());
+        let (segments, pid) = (self.atomics().0, session::pid());
         let start = (pid as usize).wrapping_mul(61).wrapping_add(id as usize);
         let mut places =
             (0..PROBES).map(|probe| &segments[start.wrapping_add(probe) % segments.len()]);
@@ -92,7 +92,8 @@ impl Shared {
             },
             next: segment.next(),
         };
-        self.segments()
+        self.atomics()
+            .0
             .iter()
             .map(sight)
             .filter(|seen| seen.pid != 0 && seen.end != 0 && seen.next <= seen.end)

@@ -6,7 +6,7 @@ use crate::model::grant::{Demand, Grant, Values};
 use crate::model::range::{Range, Stripe};
 use crate::model::rules::HIGHEST_VALUE;
 use crate::model::ticket::{Answer, Ask, Nonsense, clash};
-use crate::support::{plain_row, seeded, stripe, striped_row, value, values};
+use crate::support::{seeded, stripe, striped_row, value, values};
 
 fn answer(stripe: Stripe, range: Range) -> Answer {
     Answer {

@@ -6,6 +6,7 @@ use crate::machine::{Action, Machine, actions};
 use crate::model::Clock;
 use crate::model::layout::{Kind, Layout};
 use crate::model::rules::HIGHEST_VALUE;
+use crate::model::timed::Upkeep;
 use crate::support::{NOW_MS, layout, plain_row, seeded, spec, twitter_spec};
 
 fn twitter() -> (Layout, Machine) {
@@ -16,6 +17,32 @@ fn twitter() -> (Layout, Machine) {
 /// How far an ID's time is ahead of the wall clock.
 fn lead_ms(layout: &Layout, id: i64, machine: &Machine) -> i64 {
     layout.time_of(layout.time.of(id)) - machine.clock.wall_ms()
+}
+
+#[test]
+fn draws_two_seconds_apart_find_the_fence_ahead_and_its_upkeep_ends_with_them() {
+    let (_, mut machine) = twitter();
+    let idle = |machine: &mut Machine, ms: i64| {
+        let before = machine.pool.stats.refills;
+        for _ in 0..ms / 100 {
+            machine.clock.pass(100);
+            if machine.pool.keep_fence(&machine.clock) == Upkeep::Due {
+                machine.refill();
+            }
+        }
+        machine.pool.stats.refills - before
+    };
+    machine.draw(0, 1).unwrap();
+    assert_eq!(idle(&mut machine, 2000), 0);
+    machine.draw(0, 1).unwrap();
+    for _ in 0..10 {
+        assert!((4..=6).contains(&idle(&mut machine, 2000)));
+        let refills = machine.pool.stats.refills;
+        machine.draw(0, 1).unwrap();
+        assert_eq!(machine.pool.stats.refills, refills);
+    }
+    idle(&mut machine, 5000);
+    assert_eq!(idle(&mut machine, 60_000), 0);
 }
 
 proptest! {

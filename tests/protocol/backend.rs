@@ -12,10 +12,10 @@ use crate::pg::latch::{self, WaitEvent};
 use crate::pg::local::Local;
 use crate::refill::obtain::{Attempt, Waiter};
 use crate::refill::sequence::{Home, Sequence};
-use crate::segment::{self, Lease};
+use crate::segment::{self, SegmentHold};
 use crate::server::{DATABASE, server};
 use crate::shmem::Shared;
-use crate::shmem::pools::Terms;
+use crate::shmem::pools::Origin;
 
 pub struct Backend {
     /// The row that it draws from.
@@ -24,7 +24,7 @@ pub struct Backend {
     last: Option<i64>,
 }
 
-static LEASE: Local<OnceCell<Lease>> = Local::new(OnceCell::new());
+static LEASE: Local<OnceCell<SegmentHold>> = Local::new(OnceCell::new());
 
 impl Backend {
     pub fn new() -> Self {
@@ -41,7 +41,7 @@ impl Backend {
         }
         loop {
             let row = server().rows[self.id].lock().unwrap().clone();
-            let terms = Terms {
+            let origin = Origin {
                 key: Key {
                     database: DATABASE,
                     table: 1,
@@ -50,7 +50,7 @@ impl Backend {
                 stamp: row.stamp(),
                 node: None,
             };
-            let Some(pool) = Shared::get()?.open_pool(terms, &row) else {
+            let Some(pool) = Shared::get()?.open_pool(origin, &row) else {
                 latch::sleep(2, WaitEvent::Refill);
                 continue;
             };
@@ -75,7 +75,7 @@ impl Backend {
 
     /// Draws one value, from a segment of `size` if that is above 1.
     pub fn draw(&mut self, size: i64) -> i64 {
-        let lease = LEASE.get_or_init(Lease::new);
+        let lease = LEASE.get_or_init(SegmentHold::new);
         let value = lease.draw(None, true).unwrap_or_else(|| {
             lease.end();
             let (sequence, (mut range, generation)) =

@@ -129,9 +129,9 @@ impl Server {
         let Some(demand) = pool.with(|state| state.begin(&SystemClock)).flatten() else {
             return;
         };
-        let id = pool.terms.key.id as usize;
+        let id = pool.origin.key.id as usize;
         let mut row = self.rows[id].lock().unwrap();
-        if row.stamp() != pool.terms.stamp {
+        if row.stamp() != pool.origin.stamp {
             drop(row);
             return pool.retire();
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use segseq_tests::{Cluster, Conn, Db, assert_distinct};
+use segseq_tests::{Cluster, Conn, Db, Stop, assert_distinct};
 
 use crate::support::*;
 
@@ -81,11 +81,6 @@ fn eviction_costs_gaps_and_nothing_else() {
         by_name.values().for_each(|values| assert_rising(values));
     }
     assert_distinct(clients.concat());
-    assert!(
-        db.connect()
-            .int("SELECT count(*) FROM segseq_internal.pools()")
-            <= 16
-    );
 }
 
 #[test]
@@ -95,12 +90,60 @@ fn an_evicted_sequence_keeps_its_setval_and_its_currval() {
     conn.run("SELECT seg_nextval('s'), seg_setval('s', 4)");
     draw_round_robin(&mut db.connect(), 50, 1, 2);
     assert_eq!(
-        conn.int("SELECT count(*) FROM segseq_internal.pools() WHERE name = 's'"),
+        conn.int("SELECT refills FROM seg_sequences WHERE name = 's'"),
         0
     );
     assert_eq!(conn.int("SELECT seg_currval('s')"), 1);
     assert!((5..=25).contains(&conn.int(NEXT)));
     conn.int("SELECT seg_prewarm()");
+}
+
+#[test]
+fn twice_as_many_sequences_as_pools_lose_no_values_and_are_reported() {
+    let (cluster, db) = few_pools();
+    let mut conn = db.connect();
+    let fixes = "SELECT fix FROM seg_check() WHERE code = 'pools_overflow'";
+    draw_round_robin(&mut conn, 16, 1, 1);
+    assert_eq!(conn.texts(fixes), [""; 0]);
+    let drawn = draw_round_robin(&mut conn, 32, 1, 5);
+    assert!(drawn.iter().all(|(_, value)| *value <= 6), "{drawn:?}");
+
+    let fix = conn.text(fixes);
+    conn.run(&fix);
+    cluster.restart(Stop::Fast);
+    draw_round_robin(&mut db.connect(), 32, 1, 2);
+    assert_eq!(db.connect().texts(fixes), [""; 0]);
+}
+
+#[test]
+fn the_range_of_an_evicted_pool_obeys_changes_to_its_row() {
+    let (_cluster, db) = few_pools();
+    let (mut conn, mut changer) = (db.connect(), db.connect());
+    let mut draw_and_evict = || {
+        let value = conn.int(NEXT);
+        draw_round_robin(&mut conn, 32, 1, 2);
+        value
+    };
+    assert_eq!([draw_and_evict(), draw_and_evict()], [1, 2]);
+    changer.change("start_value = 100");
+    assert_eq!(draw_and_evict(), 100);
+    changer.run("SELECT seg_setval('s', 0, force => true); SELECT seg_setval('s', 200)");
+    assert_eq!(draw_and_evict(), 201);
+    changer.run("BEGIN; UPDATE increment_config SET cache = 5; SELECT seg_setval('s', 300)");
+    (db.connect()).fails(&format!("SET lock_timeout = '20ms'; {NEXT}"), "55P03");
+}
+
+#[test]
+fn a_long_run_of_first_draws_is_read_ahead_and_a_short_one_is_not() {
+    let db = Cluster::shared().database();
+    create_many(&db, 1000, 100);
+    let mut conn = db.connect();
+    let loaded = "SELECT count(*) FROM segseq_internal.pools()";
+    draw_round_robin(&mut conn, 30, 1, 1);
+    assert_eq!(conn.int(loaded), 30);
+    let drawn = draw_round_robin(&mut conn, 400, 1, 1);
+    assert!(drawn[30..].iter().all(|(_, value)| *value == 1));
+    assert!((401..800).contains(&conn.int(loaded)));
 }
 
 #[test]

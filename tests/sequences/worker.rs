@@ -1,5 +1,8 @@
 //! The refill worker ignores what it inherits, and may die at any instant.
 
+mod manners;
+mod rights;
+
 use segseq_tests::{Cluster, Stop, assert_distinct, is_alive, wait_until};
 
 use crate::support::*;

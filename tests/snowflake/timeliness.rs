@@ -29,6 +29,17 @@ fn the_first_id_and_the_first_after_idling_are_on_time() {
 }
 
 #[test]
+fn the_fence_is_renewed_unasked_for_draws_that_come_further_apart_than_it_lasts() {
+    let cluster = Cluster::started();
+    let mut conn = event_database(&cluster).connect();
+    draw_on_time(&mut conn);
+    wait_past_fence(&mut conn);
+    draw_on_time(&mut conn);
+    conn.wait_until("SELECT refills >= 5 FROM seg_sequences WHERE name = 'event'");
+    draw_on_time(&mut conn);
+}
+
+#[test]
 fn a_failed_refill_after_idling_gives_an_error_and_no_old_id() {
     let db = event_database(Cluster::shared());
     let (mut conn, mut locker) = (db.connect(), db.connect());

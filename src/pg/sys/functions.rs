@@ -59,6 +59,8 @@ functions! { bound:
 
 // Roles and settings.
 functions! { bound:
+    safe fn AtEOXact_GUC(is_commit: bool, level: c_int);
+    safe fn NewGUCNestLevel() -> c_int;
     safe fn GetConfigOption(name: &CStr, missing_ok: bool, restricted: bool) -> Option<Text>;
     safe fn GetUserIdAndSecContext(user: &mut Oid, context: &mut c_int);
     safe fn GetUserNameFromId(role: Oid, missing_ok: bool) -> Option<Text>;

@@ -1,6 +1,6 @@
 //! Granting a range to another database of this server, without a worker.
 //!
-//! The workers that ask may hold every slot, and then none could refill the pool here. But the
+//! The worker that asks may be the only one, and then none could refill the pool here. But the
 //! request is a transaction of its own, whose answer counts only after its commit, so it can move
 //! the mark itself. That commit need not wait for a standby: the asker's later commit
 //! to the same WAL waits for both.
@@ -12,7 +12,7 @@ use crate::model::range::Range;
 use crate::model::row::Row;
 use crate::model::ticket::Ask;
 use crate::pg::clock::steady_ms;
-use crate::pg::{latch, locks, session};
+use crate::pg::{latch, locks, session, xact};
 use crate::refill::grant;
 use crate::refill::requests::Target;
 use crate::refill::sequence::Sequence;
@@ -45,6 +45,7 @@ pub fn grant(
         extra: ask.extra,
         tick: None,
     };
+    xact::await_standbys_later();
     match grant::write(target.config, &row, target.node, &demand, None)?.values {
         Values::Counted(range) => Ok(Some(range)),
         _ => Err(target.exhausted().into()),

@@ -18,11 +18,11 @@ impl Tranche {
     pub fn register(self) {}
 }
 
-pub struct Locked<T>(Ticket, RefCell<T>);
+pub struct LwLock<T>(Ticket, RefCell<T>);
 
 pub struct Guard<'a, T>(RefMut<'a, T>, loom::sync::MutexGuard<'a, ()>);
 
-impl<T> Locked<T> {
+impl<T> LwLock<T> {
     pub fn new(_: Tranche, value: T) -> Self {
         Self(Ticket::default(), value.into())
     }

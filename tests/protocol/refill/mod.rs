@@ -4,6 +4,10 @@
 pub mod obtain;
 pub mod sequence;
 
+mod read_ahead {
+    pub fn before_waiting(_: &super::sequence::Sequence, _: &crate::shmem::pools::PoolRef) {}
+}
+
 mod dispatch {
     pub fn request_refill(
         _: &super::sequence::Sequence,
