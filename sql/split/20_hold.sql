@@ -110,6 +110,9 @@ BEGIN
     FROM segseq_internal.triggers t
     WHERE t.relation = ANY (tree) AND t.name = seg_hold.name AND t.shard_from IS NOT NULL
       AND (t.relation = seg_hold.relation OR NOT t.is_inherited);
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = refusal, DETAIL = 'Another transaction has detached it meanwhile.';
+    END IF;
 END
 $$;
 COMMENT ON FUNCTION seg_hold IS 'says which shards a table takes: it then refuses to insert or update the rows of any other shard';

@@ -125,7 +125,7 @@ BEGIN
         -- In groups, because the parser recurses once for each UNION.
         SELECT is_one, string_agg(CASE WHEN is_one OR reader = current_user
             THEN format('SELECT %I, %s FROM ONLY %s', r.column_name, place, r.relation)
-            ELSE format('SELECT id, %s FROM segseq_internal.ids_as_owner(%L, %L) id', place, r.relation, r.column_name) END, ' UNION ALL ') AS selects
+            ELSE format('SELECT id, %s FROM segseq_internal.ids_as_owner(%L, %L) id', place, r.relation, r.column_name) END, ' UNION ALL ' ORDER BY place) AS selects
         FROM readers r, verdict GROUP BY is_one, place / 200
     )
     SELECT bool_and(is_one), '(' || string_agg('(' || selects || ' OFFSET 0)', ' UNION ALL ') || ') ids (id, place)' INTO one_reader, all_ids FROM groups;

@@ -39,6 +39,12 @@ fn a_live_split_keeps_every_acknowledged_row_once_where_the_router_says() {
     let dbs = clusters
         .each_ref()
         .map(|cluster| cluster.empty_database(""));
+    let spare = [clusters[0].empty_database("")];
+    for arguments in ["migrate", "migrate messenger 0001"] {
+        manage(&python, &spare, arguments).unwrap();
+    }
+    spare[0].run("INSERT INTO messages (room_id, body) VALUES (1, 'detached again')");
+
     let manage = |arguments: &str| manage(&python, &dbs, arguments);
     let directory = TempDir::create();
     let journal = directory.join("journal");

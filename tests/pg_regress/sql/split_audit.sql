@@ -84,8 +84,9 @@ SELECT * FROM seg_audit('note_', '{low}') WHERE code = 'duplicate';
 SET ROLE audit_bob;
 SELECT * FROM seg_audit('note_');
 \echo :SQLSTATE
+\set VERBOSITY sqlstate
 SELECT * FROM seg_audit('msg_');
-\echo :SQLSTATE
+\set VERBOSITY terse
 RESET ROLE;
 
 -- Bad arguments.
