@@ -283,7 +283,7 @@ BEGIN
             EXCEPTION
                 WHEN SQLSTATE 'SEG00' THEN NULL;
                 WHEN object_not_in_prerequisite_state OR insufficient_privilege OR feature_not_supported
-                    OR sequence_generator_limit_exceeded OR undefined_object
+                    OR sequence_generator_limit_exceeded OR undefined_object OR undefined_function
                 THEN
                     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
                     problem := concat_ws(' ', CASE WHEN NOT starts_with(SQLERRM, 'cannot attach') THEN upper(left(SQLERRM, 1)) || substr(SQLERRM, 2) || '.' END,

@@ -151,8 +151,20 @@ fn a_package_over_the_running_release_updates_with_all_data_and_rights() {
         let kept = privileges_in_dump(&db);
         assert!(granted.iter().all(|line| kept.contains(line)), "{kept:#?}");
         assert_goes_on(&db, &before);
+        assert_attached_table_is_known(&db);
         assert_main_job_works(&cluster);
     }
+}
+
+/// The release kept no notes of the table that it attached.
+fn assert_attached_table_is_known(db: &Db) {
+    let mut conn = db.connect();
+    conn.run("ALTER TABLE users ALTER id TYPE bigint; SELECT seg_setval('users', 3000000000)");
+    conn.run("BEGIN; ALTER TABLE users ALTER id SET DEFAULT nextval('late_id_seq')");
+    let errors = "SELECT code FROM seg_check() WHERE severity = 'error'";
+    assert_eq!(conn.texts(errors), ["not_attached"]);
+    conn.run("ROLLBACK; SELECT seg_detach_all('public')");
+    assert!(conn.int("INSERT INTO users DEFAULT VALUES RETURNING id") > 3_000_000_000);
 }
 
 #[test]

@@ -94,6 +94,22 @@ CREATE TABLE late.wheel (spoke smallint DEFAULT seg_nextval('wheel') % 10);
 SELECT relation, sequence FROM seg_detach_all('late');
 INSERT INTO late.wheel DEFAULT VALUES RETURNING spoke;
 
+-- An index may rely on the application's search_path, but no schema in which others may create goes on ours.
+CREATE SCHEMA genes;
+SET search_path = genes, public;
+CREATE FUNCTION doubled(integer) RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT $1 * 2';
+CREATE FUNCTION span(integer) RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT doubled($1)';
+CREATE TABLE location (id serial, n integer);
+CREATE INDEX ON location (span(n));
+INSERT INTO location VALUES (70);
+\c
+SET client_min_messages = warning;
+GRANT CREATE ON SCHEMA genes TO PUBLIC;
+SELECT action, problem FROM seg_attach_all('genes');
+REVOKE CREATE ON SCHEMA genes FROM PUBLIC;
+SELECT action, problem FROM seg_attach_all('genes');
+SELECT seg_nextval('genes.location_id_seq');
+
 -- Bad arguments.
 SELECT * FROM seg_attach_all(NULL);
 SELECT * FROM seg_attach_all('"shop"');
