@@ -36,12 +36,12 @@ CREATE SCHEMA segseq_internal;
 -- 0.1.0 kept no notes. These let seg_check find a column that stops drawing, and let widening lift
 -- a max_value that is exactly the limit of the narrowest column, as attaching left it.
 INSERT INTO segseq_internal.notes
-SELECT DISTINCT name, 'column', segseq_internal.place(relation, column_name), '{"form": "default", "draws": true}'::jsonb
-FROM seg_columns JOIN increment_config ON table_name = name JOIN pg_class c ON c.oid = relation AND relkind <> 'v' AND relpersistence <> 't'
+SELECT DISTINCT name, 'column', segseq_internal.place(relation, d.column_name), '{"form": "default", "draws": true}'::jsonb
+FROM seg_columns d JOIN increment_config ON table_name = name JOIN pg_class c ON c.oid = relation AND relkind <> 'v' AND relpersistence <> 't'
 UNION ALL
 SELECT name, 'limit', '', jsonb_build_object('to', max_value, 'from', 9223372036854775806)
-FROM seg_columns JOIN increment_config ON table_name = name AND max_value < 9223372036854775806
-GROUP BY name, max_value HAVING max_value = min(segseq_internal.column_limit(relation, column_name));
+FROM seg_columns d JOIN increment_config ON table_name = name AND max_value < 9223372036854775806
+GROUP BY name, max_value HAVING max_value = min(segseq_internal.column_limit(relation, d.column_name));
 
 -- Their successors are in segseq_internal.
 DROP VIEW segseq_defaults, segseq_triggers;
