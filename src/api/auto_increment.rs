@@ -47,7 +47,10 @@ impl Assigner {
             .map(|text| number(text).ok_or(Error::NotAttached));
         Ok(Self {
             site: Site::new(call, true),
-            id: column(row.argument(COLUMN).ok_or(Error::NotAttached)?)?,
+            id: match row.argument(COLUMN) {
+                Some(name) => column(name)?,
+                None => return Err(Error::NotAttached.into()),
+            },
             shard: shard.transpose()?,
             shard_from: row.argument(SHARD_FROM).map(column).transpose()?,
             auto_increment: row.argument(AUTO_INCREMENT).is_some(),
@@ -90,8 +93,10 @@ impl Assigner {
 }
 
 fn assign_id(call: Call) -> Result<Reply> {
-    let row = call.new_row().ok_or(Error::NotAttached)?;
-    let name = row.argument(NAME).ok_or(Error::NotAttached)?.to_bytes();
+    let Some((row, Some(name))) = call.new_row().map(|row| (row, row.argument(NAME))) else {
+        return Err(Error::NotAttached.into());
+    };
+    let name = name.to_bytes();
     let assigner = match call.known_state() {
         Some(assigner) => assigner,
         None => Assigner::new(call, row).map(|assigner| call.state(|| assigner))?,

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use segseq_bench::Target::AtLeast;
-use segseq_bench::{Bench, pgbench, pgbench_connections, rate};
+use segseq_bench::Target::{self, AtLeast};
+use segseq_bench::{Bench, create_ceilings, pgbench, pgbench_connections, rate};
 use segseq_tests::{Db, TempDir};
 
 use super::{NATIVE, OURS, SHARDS, database};
@@ -79,11 +79,19 @@ pub fn on_new_connections(bench: &Bench, line: &str, preloaded: &str, target: f6
     let db = &database(&cluster);
     let [ours, identity] = create_shard_tables(db, "msg_", 1)
         .map(|inserts| move || pgbench_connections(db, &inserts[0], 40));
-    bench
+    create_ceilings(&cluster, db);
+    db.run("CREATE TABLE ceiling (id bigint DEFAULT add_one('msg_', 0), body text); CREATE INDEX ON ceiling (id)");
+    let ceiling = || pgbench_connections(db, "INSERT INTO ceiling (body) VALUES ('hello')", 40);
+    let line = bench
         .compare(line, "rows/s", ours)
         .against("identity column", AtLeast(target), identity)
-        .rounds(25)
-        .run();
+        .rounds(21);
+    match preloaded {
+        "" => line
+            .against("loading a C function that adds one", Target::None, ceiling)
+            .run(),
+        _ => line.run(),
+    }
 }
 
 /// Creates a family that draws from `name`, and one with identity columns.
