@@ -125,15 +125,12 @@ fn a_worker_whose_library_is_removed_leaves_for_good() {
     let (directory, current) = (TempDir::create(), Install::current());
     let copy = current.copy_without_extension(&directory.join("root"));
     let path = |install: &Install, option, file| Path::new(&install.pg_config(option)).join(file);
-    for file in fs::read_dir(path(&current, "--sharedir", "extension"))
-        .unwrap()
-        .flatten()
-    {
-        fs::copy(
-            file.path(),
-            path(&copy, "--sharedir", "extension").join(file.file_name()),
-        )
-        .unwrap();
+    let [from, to] = [&current, &copy].map(|one| path(one, "--sharedir", "extension"));
+    for file in fs::read_dir(from).unwrap().flatten() {
+        // The other files are hard links, and copying one onto itself would empty it.
+        if !to.join(file.file_name()).exists() {
+            fs::copy(file.path(), to.join(file.file_name())).unwrap();
+        }
     }
     let [original, library] = [&current, &copy].map(|one| path(one, "--pkglibdir", "segseq.so"));
     fs::copy(original, &library).unwrap();
