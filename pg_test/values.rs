@@ -83,7 +83,7 @@ fn an_integer_is_never_cut_to_fit() {
 
 #[pg_test]
 fn names_are_quoted_only_where_sql_needs_it() {
-    let quoted = ["msg_1", "Msg", "select", "a\"b"].map(|name| names::quoted(&text(name)));
+    let quoted = ["msg_1", "Msg", "select", "a\"b"].map(|name| text(name).identifier());
     assert_eq!(
         quoted,
         ["msg_1", "\"Msg\"", "\"select\"", "\"a\"\"b\""].map(text)

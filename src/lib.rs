@@ -32,15 +32,11 @@ use pg::report::{self, Report};
 
 pgrx::pg_module_magic!();
 
-#[unsafe(no_mangle)]
-unsafe extern "C-unwind" fn _PG_init() {
-    // SAFETY: this is the outermost Rust frame.
-    unsafe { report::guard(initialise) }
-}
+report::callback!(#[unsafe(no_mangle)] fn _PG_init() = initialise());
 
 fn initialise() -> Result<(), Report> {
-    settings::define(catalog::epoch::advance);
-    catalog::epoch::listen();
+    settings::define(catalog::changes::note);
+    catalog::changes::listen();
     hooks::on_transaction(on_transaction);
     shmem::on_detach(draw::end_segments);
     if pg::session::is_preloading() {

@@ -8,7 +8,7 @@ mod edits;
 mod own_rows;
 
 use crate::catalog::write::{self, Purpose};
-use crate::catalog::{Config, codec, epoch};
+use crate::catalog::{Config, changes, codec};
 use crate::error::{Error, Result};
 use crate::model::failover::{self, Timeline};
 use crate::model::merge::{Arrival, merge};
@@ -80,7 +80,7 @@ fn fire(call: Call) -> Result<Reply> {
 fn announce(config: Config) {
     HAS_CHANGED_A_ROW.set(true);
     hooks::announce_change(config.table);
-    epoch::advance();
+    changes::note();
 }
 
 fn checked(mut row: Row) -> Result<Row> {

@@ -1,6 +1,6 @@
 //! Layouts: `seg_decode` and `seg_id_at`, and what the functions in SQL need to know of them.
 
-use crate::catalog::{Config, epoch, layouts};
+use crate::catalog::{Config, changes, layouts};
 use crate::error::{Error, Result};
 use crate::model::layout::{Field, Layout};
 use crate::model::row::Settings;
@@ -97,6 +97,6 @@ fn give_way(name: Text) -> Result<()> {
 /// Has every backend, this one included, read its layouts again.
 fn changed() -> Result<Reply> {
     hooks::announce_change(Config::get()?.table);
-    epoch::advance();
+    changes::note();
     Ok(Reply::VOID)
 }

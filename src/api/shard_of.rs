@@ -1,7 +1,7 @@
 //! `seg_shard_of`.
 
 use super::named;
-use crate::catalog::epoch;
+use crate::catalog::changes;
 use crate::error::{Error, Result};
 use crate::model::layout::Field;
 use crate::pg::call::Call;
@@ -24,9 +24,9 @@ struct Routing {
 fn shard_of(call: Call, name: Name, id: Option<i64>) -> Result<Option<i64>> {
     let known = call.state(|| Cell::new(None::<(u64, Routing)>));
     let routing = match known.get() {
-        Some((seen_in, routing)) if seen_in == epoch::current() => routing,
+        Some((seen_in, routing)) if seen_in == changes::count() => routing,
         _ => {
-            let epoch = epoch::current();
+            let count = changes::count();
             let (config, name) = named(name, Privilege::Select)?;
             // A `CHECK` must let in the rows that a restore loads before their sequence.
             if session::is_restoring() && config.by_name(&name).is_none() {
@@ -49,7 +49,7 @@ fn shard_of(call: Call, name: Name, id: Option<i64>) -> Result<Option<i64>> {
                 bits,
             };
             // The first refill, which fixes where adopted IDs end, is not announced.
-            known.set((row.is_drawn() && call.is_constant(0)).then_some((epoch, routing)));
+            known.set((row.is_drawn() && call.is_constant(0)).then_some((count, routing)));
             routing
         }
     };

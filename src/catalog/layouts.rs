@@ -1,6 +1,6 @@
 //! `seg_layouts`, which is open to everybody. It is read as it is now, whatever the isolation level.
 
-use super::{Config, epoch};
+use super::{Config, changes};
 use crate::error::{Error, Result};
 use crate::model::layout::Layout;
 use crate::model::text::Text;
@@ -12,13 +12,13 @@ use crate::pg::table::Table;
 use crate::pg::{Oid, locks, names, session, xact};
 use std::cell::RefCell;
 
-/// The layout last asked for, and the epoch in which it was read. The table's trigger ends an epoch.
+/// The layout last asked for, and the count of changes then. The table's trigger notes a change.
 static LAST: Local<RefCell<Option<(u64, Text, Layout)>>> = Local::new(RefCell::new(None));
 
 pub fn find(name: &[u8]) -> Result<Option<Layout>> {
-    let epoch = epoch::current();
+    let count = changes::count();
     if let Some((read_in, known, layout)) = &*LAST.borrow()
-        && *read_in == epoch
+        && *read_in == count
         && known.0 == name
     {
         return Ok(Some(*layout));
@@ -28,7 +28,7 @@ pub fn find(name: &[u8]) -> Result<Option<Layout>> {
         return Ok(None);
     };
     let layout = Layout::parse(&spec.0).map_err(|why| Error::BadLayout(name.clone(), why))?;
-    LAST.replace(Some((epoch, name, layout)));
+    LAST.replace(Some((count, name, layout)));
     Ok(Some(layout))
 }
 

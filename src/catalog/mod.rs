@@ -1,8 +1,8 @@
 //! `increment_config`: finding it, reading and writing its rows, and knowing when they change.
 
 pub mod blocker;
+pub mod changes;
 pub mod codec;
-pub mod epoch;
 pub mod layouts;
 pub mod node;
 pub mod rights;
@@ -38,7 +38,7 @@ pub struct Stored {
 impl Config {
     /// `None` where the extension is not installed.
     pub fn find() -> Option<Self> {
-        epoch::config(|| {
+        changes::config(|| {
             let name = Text::from(&b"segseq"[..]).into();
             let schema = Table::open(ExtensionRelationId)?
                 .find(c"extname", &name, |row| row.get(c"extnamespace").oid())??;
@@ -53,7 +53,7 @@ impl Config {
     /// of `pg_extension`.
     #[inline]
     pub fn find_beside(call: Call) {
-        epoch::config(|| {
+        changes::config(|| {
             let schema = call.schema();
             let table = names::relation(schema, c"increment_config")?;
             Some(Self { table, schema })

@@ -1,7 +1,7 @@
 //! Which node this database is.
 
 use super::Config;
-use super::epoch;
+use super::changes;
 use crate::error::{Error, Result};
 use crate::model::row::Settings;
 use crate::pg::local::Local;
@@ -14,7 +14,7 @@ use std::ffi::CStr;
 
 const PG_DB_ROLE_SETTING: Oid = Oid::from_u32(2964);
 
-/// The epoch in which the setting was last found, and its value.
+/// The count of changes when the setting was last found, and its value.
 static KNOWN: Local<Cell<(u64, i64)>> = Local::new(Cell::new((0, 0)));
 
 /// The node id that a sequence draws under, if it uses one and has one.
@@ -66,8 +66,8 @@ fn has_lost_metadata(groups: &[i64]) -> bool {
 
 /// `segseq.node_id` of the database or server, whatever this connection has set.
 pub fn configured() -> Option<i64> {
-    let epoch = epoch::current();
-    if KNOWN.get().0 != epoch {
+    let count = changes::count();
+    if KNOWN.get().0 != count {
         let of_server = || {
             guc::node_is_shadowed()
                 .then(in_files)
@@ -75,7 +75,7 @@ pub fn configured() -> Option<i64> {
                 .unwrap_or(NODE_ID.get().into())
         };
         let node = Some(of_database().unwrap_or_else(of_server)).filter(|&node| node >= 0)?;
-        KNOWN.set((epoch, node));
+        KNOWN.set((count, node));
     }
     Some(KNOWN.get().1)
 }

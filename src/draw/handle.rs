@@ -1,7 +1,7 @@
 //! What a backend remembers of a sequence between statements.
 
 use super::segment::SegmentHold;
-use crate::catalog::{Config, epoch, rights};
+use crate::catalog::{Config, changes, rights};
 use crate::error::{Error, Result};
 use crate::model::directory::Key;
 use crate::model::text::Text;
@@ -22,8 +22,8 @@ const NONE: i64 = -1;
 /// PostgreSQL keeps for each sequence that a backend has used.
 pub(super) struct Handle {
     pub segment: SegmentHold,
-    /// The epoch in which the sequence was resolved, and the user whose rights were checked since.
-    pub epoch: Cell<u64>,
+    /// The count of changes when the sequence was resolved, and the user whose rights were checked since.
+    pub checked_at: Cell<u64>,
     pub user: Cell<Oid>,
     pub last: Cell<i64>,
     /// The statement that drew `last`, and the last value that a row trigger has claimed in it.
@@ -59,7 +59,7 @@ impl Handle {
         );
         let handle = Self {
             segment: SegmentHold::new(),
-            epoch: Cell::new(0),
+            checked_at: Cell::new(0),
             user: Cell::new(Oid::INVALID),
             last: Cell::new(NONE),
             drawn_in: Cell::default(),
@@ -82,7 +82,7 @@ impl Handle {
             .sequence
             .borrow()
             .clone()
-            .filter(|_| !is_stale && self.epoch.get() == epoch::current());
+            .filter(|_| !is_stale && self.checked_at.get() == changes::count());
         match known {
             Some(sequence) if self.user.get() == session::user() => Ok(sequence),
             known => self.renew(known),
@@ -92,8 +92,8 @@ impl Handle {
     #[cold]
     fn renew(&self, known: Option<Rc<Sequence>>) -> Result<Rc<Sequence>> {
         self.segment.end();
-        self.epoch.set(0);
-        let epoch = epoch::current();
+        self.checked_at.set(0);
+        let count = changes::count();
         let config = Config::get()?;
         rights::require(config, Privilege::Select, Some(&self.name))?;
         let sequence =
@@ -104,7 +104,7 @@ impl Handle {
             self.last.set(NONE);
         }
         self.sequence.replace(Some(sequence.clone()));
-        self.epoch.set(epoch);
+        self.checked_at.set(count);
         self.user.set(session::user());
         Ok(sequence)
     }
@@ -117,7 +117,7 @@ impl Handle {
 /// The last value that this connection drew. Unlike a draw, this needs no pool.
 pub fn last_drawn(name: &Text) -> Result<i64> {
     let is_checked = |handle: &&Handle| {
-        handle.epoch.get() == epoch::current() && handle.user.get() == session::user()
+        handle.checked_at.get() == changes::count() && handle.user.get() == session::user()
     };
     let mut handle = Handle::known(&name.0);
     if handle.filter(is_checked).is_none() {

@@ -2,7 +2,7 @@
 
 use super::handle::Handle;
 use super::{explicit, segment};
-use crate::catalog::{Config, epoch, rights};
+use crate::catalog::{Config, changes, rights};
 use crate::error::Result;
 use crate::model::range::Range;
 use crate::model::step;
@@ -33,7 +33,7 @@ impl Handle {
     #[inline(always)]
     fn draw_from_segment(&self, user: Oid, shard: Option<i64>, reads_clock: bool) -> Option<i64> {
         let may_draw = self.user.get() == user
-            && self.epoch.get() == epoch::current()
+            && self.checked_at.get() == changes::count()
             && !session::is_read_only();
         let value = may_draw.then(|| self.segment.draw(shard, reads_clock))??;
         self.last.set(value);

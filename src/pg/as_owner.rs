@@ -4,7 +4,9 @@
 //! `VACUUM`, we run it with that owner's rights, in a security-restricted operation.
 
 use super::call::Reply;
+use super::report::Report;
 use super::roles::{self, Privilege};
+use super::user_table::describe;
 use super::{guc, names, session, sys, version};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
@@ -18,13 +20,14 @@ pub struct OwnedTable {
 
 impl OwnedTable {
     pub fn lock(table: Oid) -> Self {
-        // SAFETY: the relation is open while it is read, and its lock outlasts that.
-        unsafe {
-            let relation = sys::relation_open(table, pg_sys::AccessShareLock as c_int);
-            let owner = (*(*relation).rd_rel).relowner;
-            pg_sys::relation_close(relation, pg_sys::NoLock as c_int);
-            Self { table, owner }
-        }
+        let owner = describe(table, pg_sys::AccessShareLock as c_int, |_, class| {
+            class.relowner
+        });
+        let owner = owner.unwrap_or_else(|| {
+            let message = format!("relation with OID {} does not exist", table.to_u32());
+            Report::new(b"42P01", message).throw()
+        });
+        Self { table, owner }
     }
 
     /// Whether running the owner's code as the caller would give it no right that it lacks.

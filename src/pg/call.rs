@@ -2,18 +2,14 @@
 
 mod repeated;
 
-use super::value;
-use super::{hooks, sys};
+use super::hooks;
+use super::sys::{self, Received, Valid, Varlena};
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
-use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Call<'a> {
-    pub(super) info: pg_sys::FunctionCallInfo,
-    lifetime: PhantomData<&'a ()>,
-}
+pub struct Call<'a>(pub(super) Valid<'a, pg_sys::FunctionCallInfoBaseData>);
 
 /// A result that is a datum already.
 #[derive(Clone, Copy)]
@@ -43,17 +39,16 @@ pub(super) fn signature(function: Oid) -> (Vec<Oid>, Oid) {
 
 impl<'a> Call<'a> {
     #[inline]
-    pub(super) fn site(self) -> pg_sys::FmgrInfo {
-        // SAFETY: only PostgreSQL makes a `Call`, and every call from SQL has a site.
-        unsafe { *(*self.info).flinfo }
+    pub(super) fn site(self) -> Valid<'a, pg_sys::FmgrInfo> {
+        self.0.flinfo()
     }
 
     #[inline]
     pub(super) fn datum(self, n: usize) -> Option<Datum> {
         // SAFETY: the call is valid, and has `nargs` arguments.
         let argument = unsafe {
-            let arguments = (&raw const (*self.info).args).cast::<pg_sys::NullableDatum>();
-            (n < (*self.info).nargs as usize).then(|| *arguments.add(n))?
+            let arguments = (&raw const (*self.0.as_ptr()).args).cast::<pg_sys::NullableDatum>();
+            (n < self.0.nargs as usize).then(|| *arguments.add(n))?
         };
         (!argument.isnull).then_some(argument.value)
     }
@@ -63,12 +58,6 @@ impl<'a> Call<'a> {
         self.datum(n).map(|datum| datum.value() as i64)
     }
 
-    pub fn text(self, n: usize) -> Option<&'a [u8]> {
-        // SAFETY: the argument is declared as text, and lives as long as the call.
-        self.datum(n)
-            .map(|datum| unsafe { value::text_bytes(datum) })
-    }
-
     /// A text argument, unless it is toasted. It cannot fail.
     ///
     /// # Safety
@@ -76,7 +65,7 @@ impl<'a> Call<'a> {
     #[inline]
     pub unsafe fn plain_text(self, n: usize) -> Option<&'a [u8]> {
         // SAFETY: the caller vouches for the type, and the argument lives as long as the call.
-        unsafe { value::plain_text_bytes(self.datum(n)?) }
+        unsafe { Varlena::from_c(self.datum(n)?.cast_mut_ptr()) }.plain_bytes()
     }
 
     /// The schema of the function that is called.
@@ -84,17 +73,21 @@ impl<'a> Call<'a> {
         sys::get_func_namespace(self.site().fn_oid)
     }
 
-    /// The expression that makes this call, if a query does.
-    pub(super) fn expression(self) -> Option<&'a pg_sys::FuncExpr> {
-        // SAFETY: it is null or a node of the plan.
-        unsafe { sys::node(self.site().fn_expr, NodeTag::T_FuncExpr) }
+    /// The request that a planner support function is called with, if it is to simplify a call.
+    pub(super) fn simplification(self) -> Option<Valid<'a, pg_sys::SupportRequestSimplify>> {
+        // SAFETY: only a support function asks, and it is passed a node.
+        unsafe { Valid::<pg_sys::Node>::from_c(self.datum(0)?.cast_mut_ptr()) }.cast()
     }
 
     /// Whether an argument is the same in every call from this place. A parameter is not: PL/pgSQL
     /// changes its variables under one call site.
     pub fn is_constant(self, n: usize) -> bool {
+        let call = self
+            .site()
+            .fn_expr()
+            .and_then(Valid::cast::<pg_sys::FuncExpr>);
         // SAFETY: the arguments are a list of nodes.
-        self.expression().is_some_and(|call| unsafe {
+        call.is_some_and(|call| unsafe {
             let argument = sys::cells(call.args).get(n);
             argument.is_some_and(|cell| pgrx::is_a(cell.ptr_value.cast(), NodeTag::T_Const))
         })
@@ -114,17 +107,16 @@ impl<'a> Call<'a> {
             let value = first();
             // SAFETY: the memory is aligned, large enough, and lives as long as the call site.
             unsafe {
-                let memory = hooks::allocate(self.site().fn_mcxt, size_of::<T>());
+                let memory = sys::MemoryContextAlloc(self.site().fn_mcxt(), size_of::<T>());
                 memory.cast::<T>().write(value);
-                (*(*self.info).flinfo).fn_extra = memory;
+                (*self.site().as_ptr()).fn_extra = memory;
                 &*memory.cast()
             }
         })
     }
 
     /// Calls back when the call site's memory is freed.
-    pub fn on_site_end(self, callback: fn()) {
-        // SAFETY: the call site has a context.
-        unsafe { hooks::on_reset(self.site().fn_mcxt, callback) }
+    pub fn on_site_end(self, callback: impl Fn() + Copy + 'static) {
+        hooks::on_reset(self.site().fn_mcxt(), callback)
     }
 }

@@ -30,13 +30,14 @@ pub fn hold(database: Oid) -> bool {
 pub fn connect(database: Option<Oid>) {
     unsafe extern "C-unwind" {
         safe fn LockReleaseAll(method: u16, with_session_locks: bool);
+        safe fn on_shmem_exit(hook: extern "C-unwind" fn(c_int, usize), with: usize);
     }
-    extern "C-unwind" fn release(_: c_int, _: pg_sys::Datum) {
+    extern "C-unwind" fn release(_: c_int, _: usize) {
         LockReleaseAll(pg_sys::DEFAULT_LOCKMETHOD as u16, true);
     }
-    // SAFETY: the library is never unloaded. Exit callbacks run last to first, so the lock of `hold`
-    // is released only after the process has left the list of the database's users.
-    unsafe { pg_sys::on_shmem_exit(Some(release), 0.into()) };
+    // Exit callbacks run last to first, so the lock of `hold` is released only after the process
+    // has left the list of the database's users.
+    on_shmem_exit(release, 0);
     let (database, flags) = (
         database.unwrap_or_default(),
         pg_sys::BGWORKER_BYPASS_ALLOWCONN,

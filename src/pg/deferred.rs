@@ -29,25 +29,22 @@ impl Call<'_> {
     pub fn insertion(self) -> Option<(Insertion, Place)> {
         use pg_sys::{TRIGGER_EVENT_AFTER, TRIGGER_EVENT_INSERT, TRIGGER_EVENT_ROW};
         let data = self.trigger()?;
-        // SAFETY: a trigger's call has its description and its table, and a row trigger's has the row.
-        unsafe {
-            let (trigger, table) = (&*data.tg_trigger, &*data.tg_relation);
-            let fits = data.tg_event
-                == TRIGGER_EVENT_AFTER | TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW
-                && (*table.rd_rel).relkind as u8 == pg_sys::RELKIND_RELATION
-                && trigger.tgnargs > 0
-                && trigger.tgnattr > 0;
-            fits.then(|| {
-                let insertion = Insertion {
-                    table: table.rd_id,
-                    file: (*table.rd_rel).relfilenode,
-                    columns: std::slice::from_raw_parts(trigger.tgattr, trigger.tgnattr as usize)
-                        .to_vec(),
-                    argument: sys::c_text(*trigger.tgargs).unwrap_or_default(),
-                };
-                (insertion, Place((*data.tg_trigslot).tts_tid))
-            })
-        }
+        let (trigger, table) = (data.tg_trigger(), data.tg_relation());
+        let fits = data.tg_event == TRIGGER_EVENT_AFTER | TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW
+            && table.rd_rel().relkind as u8 == pg_sys::RELKIND_RELATION
+            && trigger.tgnattr > 0;
+        let argument = trigger.argument(0).filter(|_| fits)?.to_bytes();
+        let insertion = Insertion {
+            table: table.rd_id,
+            file: table.rd_rel().relfilenode,
+            // SAFETY: the trigger has that many columns.
+            columns: unsafe {
+                std::slice::from_raw_parts(trigger.tgattr, trigger.tgnattr as usize)
+            }
+            .to_vec(),
+            argument: argument[..argument.len().min(sys::MOST_COPIED_BYTES)].into(),
+        };
+        Some((insertion, Place(data.tg_trigslot()?.tts_tid)))
     }
 }
 
@@ -77,16 +74,12 @@ impl Insertion {
 impl<const TYPE: u32> Large<'_, TYPE> {
     /// A whole copy, which lasts until the transaction ends or the present savepoint is rolled back.
     pub fn keep(self) -> Param {
-        let mut kept = Param::from(self);
-        // SAFETY: it is a live value of variable length. An abort restores the memory context.
-        unsafe {
-            let outer = pg_sys::MemoryContextSwitchTo(pg_sys::CurTransactionContext);
-            kept.datum = kept
-                .datum
-                .map(|it| pg_sys::pg_detoast_datum_copy(it.cast_mut_ptr()).into());
-            pg_sys::MemoryContextSwitchTo(outer);
+        let copy = || sys::pg_detoast_datum_copy(self.0).into();
+        let datum = Some(sys::CurrentMemoryContext.during(sys::CurTransactionContext.get(), copy));
+        Param {
+            datum,
+            ..self.into()
         }
-        kept
     }
 }
 

@@ -1,13 +1,15 @@
 //! Shared memory that needs no preloading: a pinned dynamic segment, found through a small anchor.
 
 use super::local::Local;
-use super::{hooks, report};
+use super::{report, sys};
 use pgrx::pg_sys;
 use std::cell::Cell;
 use std::ptr::NonNull;
 
 /// The place of `AddinShmemInitLock` among the built-in locks.
 const ADDIN_LOCK: usize = 21;
+
+static DETACHING: Local<Cell<fn()>> = Local::new(Cell::new(|| ()));
 
 /// Every version of the library reads this, so it must never change.
 #[repr(C)]
@@ -54,8 +56,10 @@ pub fn anchor_at_start_up() {
             })
         }
     }
-    // SAFETY: a plain variable of this process.
-    EARLIER.set(unsafe { (&raw mut pg_sys::shmem_startup_hook).replace(Some(start_up)) });
+    unsafe extern "C" {
+        safe static shmem_startup_hook: Local<Cell<pg_sys::shmem_startup_hook_type>>;
+    }
+    EARLIER.set(shmem_startup_hook.replace(Some(start_up)));
 }
 
 /// Maps the server's segment for the life of this process, creating it from zeroes at its first use.
@@ -93,15 +97,15 @@ pub fn attach(
         pg_sys::LWLockRelease(lock);
         let segment = NonNull::new(segment)?.as_ptr();
         pg_sys::dsm_pin_mapping(segment);
-        pg_sys::on_dsm_detach(segment, Some(on_detach), (detaching as *const ()).into());
+        DETACHING.set(detaching);
+        pg_sys::on_dsm_detach(segment, Some(on_detach), 0.into());
         address(segment)
     }
 }
 
-unsafe extern "C-unwind" fn on_detach(_: *mut pg_sys::dsm_segment, detaching: pg_sys::Datum) {
-    // SAFETY: `attach` passed a `fn()`. A sleep on a condition in the segment must end before it goes.
-    unsafe {
-        hooks::run_callback(detaching.cast_mut_ptr());
-        pg_sys::ConditionVariableCancelSleep();
-    }
-}
+report::callback!(fn on_detach(_segment: *mut pg_sys::dsm_segment, _nothing: pg_sys::Datum) = {
+    DETACHING.get()();
+    // A sleep on a condition in the segment must end before it goes.
+    sys::ConditionVariableCancelSleep();
+    Ok(())
+});

@@ -6,8 +6,7 @@
 use super::call::{Call, Reply, signature};
 use super::local::Local;
 use super::report::{self, Report};
-use super::sys;
-use super::tuple::row_datums;
+use super::sys::{self, Columns, Received, Varlena};
 use super::value::{self, Value};
 use crate::model::text::Text;
 use pgrx::FromDatum;
@@ -18,7 +17,7 @@ use std::ptr::null_mut;
 
 /// Exports a function under a C symbol: `sql_function!(seg_setval = setval(name, value, force))`.
 ///
-/// The names are those by which errors call the arguments. Each parameter is an [`Argument`], and
+/// The names are those by which errors call the arguments. Each parameter is a [`Parameter`], and
 /// the result is a `Result` of something [`Returned`].
 ///
 /// The two draws add `quick` functions of the raw call, which are tried first, in turn and
@@ -55,16 +54,6 @@ macro_rules! sql_function {
             }
         };
     };
-    ($symbol:ident = $body:expr) => {
-        const _: () = {
-            fn untyped(
-                call: $crate::pg::call::Call,
-            ) -> std::result::Result<$crate::pg::call::Reply, $crate::pg::report::Report> {
-                ($body)(call)
-            }
-            sql_function!($symbol = untyped(call));
-        };
-    };
 }
 pub(crate) use sql_function;
 
@@ -98,7 +87,7 @@ pub unsafe fn enter<'a, R: Returned>(
     // SAFETY: the caller vouches for its frame, and the call is valid.
     unsafe {
         let Reply(datum) = report::guard(run);
-        (*call.info).isnull = datum.is_none();
+        (*call.0.as_ptr()).isnull = datum.is_none();
         datum.unwrap_or(Datum::null())
     }
 }
@@ -113,7 +102,7 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     #[inline]
-    pub fn next<T: Argument<'a>>(&mut self, name: &'static str) -> Result<T, Report> {
+    pub fn next<T: Parameter<'a>>(&mut self, name: &'static str) -> Result<T, Report> {
         T::take(self, name)
     }
 }
@@ -121,7 +110,7 @@ impl<'a> Arguments<'a> {
 /// A parameter of an exported function. NULL is an error (22004), unless the parameter is an
 /// `Option`. An argument that an earlier release did not declare counts as NULL. A [`Call`] stands
 /// for no argument of SQL's.
-pub trait Argument<'a>: Sized {
+pub trait Parameter<'a>: Sized {
     fn take(arguments: &mut Arguments<'a>, name: &'static str) -> Result<Self, Report>;
 }
 
@@ -136,13 +125,13 @@ pub trait FromSql<'a>: Sized {
     unsafe fn read(datum: Datum, name: &'static str) -> Self;
 }
 
-impl<'a> Argument<'a> for Call<'a> {
+impl<'a> Parameter<'a> for Call<'a> {
     fn take(arguments: &mut Arguments<'a>, _: &'static str) -> Result<Self, Report> {
         Ok(arguments.call)
     }
 }
 
-impl<'a, T: FromSql<'a>> Argument<'a> for Option<T> {
+impl<'a, T: FromSql<'a>> Parameter<'a> for Option<T> {
     #[inline]
     fn take(arguments: &mut Arguments<'a>, name: &'static str) -> Result<Self, Report> {
         let n = arguments.taken;
@@ -157,7 +146,7 @@ impl<'a, T: FromSql<'a>> Argument<'a> for Option<T> {
     }
 }
 
-impl<'a, T: FromSql<'a>> Argument<'a> for T {
+impl<'a, T: FromSql<'a>> Parameter<'a> for T {
     #[inline]
     fn take(arguments: &mut Arguments<'a>, name: &'static str) -> Result<Self, Report> {
         arguments.next::<Option<T>>(name)?.ok_or_else(|| {
@@ -190,6 +179,7 @@ macro_rules! from_sql {
         }
     )*};
 }
+pub(super) use from_sql;
 
 // A `&CStr` lies in PostgreSQL's memory, so it alone may have any length.
 from_sql! {
@@ -200,10 +190,10 @@ from_sql! {
     Oid = OIDOID, |datum, _| Self::from_datum(datum, false).unwrap_or_default();
     pg_sys::Interval = INTERVALOID, |datum, _| datum.cast_mut_ptr::<Self>().read_unaligned();
     Instant = TIMESTAMPTZOID, |datum, _| Self(value::unix_ms(i64::read(datum, "")));
-    &'a [u8] = TEXTOID, |datum, name| value::short_text(datum, name, b"54000");
+    &'a [u8] = TEXTOID, |datum, name| Varlena::from_c(datum.cast_mut_ptr()).short_text(name, b"54000");
     &'a CStr = TEXTOID, |datum, _| CStr::from_ptr(pg_sys::text_to_cstring(datum.cast_mut_ptr()));
-    Text = TEXTOID, |datum, name| value::short_text(datum, name, b"54000").into();
-    Name<'a> = TEXTOID as "sequence name", |datum, name| Self(value::short_text(datum, name, b"42704"));
+    Text = TEXTOID, |datum, name| Varlena::from_c(datum.cast_mut_ptr()).short_text(name, b"54000").into();
+    Name<'a> = TEXTOID as "sequence name", |datum, name| Self(Varlena::from_c(datum.cast_mut_ptr()).short_text(name, b"42704"));
     Vec<i64> = INT4ARRAYOID, |datum, _| Value::from_datum(Self::TYPE, Some(datum)).ints().unwrap_or_default();
 }
 
@@ -248,12 +238,11 @@ impl Returned for Record {
         let mut columns = null_mut();
         // SAFETY: the call is valid, and the datums are made for its result's columns.
         unsafe {
-            pg_sys::get_call_result_type(call.info, null_mut(), &mut columns);
-            if columns.is_null() {
-                value::mismatch(declared);
-            }
-            let columns = pg_sys::BlessTupleDesc(columns);
-            let (mut datums, mut nulls) = row_datums(columns, &self.0);
+            pg_sys::get_call_result_type(call.0.as_ptr(), null_mut(), &mut columns);
+            let columns =
+                Option::<Columns>::from_c(columns).unwrap_or_else(|| value::mismatch(declared));
+            let (mut datums, mut nulls) = columns.datums(&self.0);
+            let columns = sys::BlessTupleDesc(columns).as_ptr();
             let tuple = pg_sys::heap_form_tuple(columns, datums.as_mut_ptr(), nulls.as_mut_ptr());
             Reply(Some(pg_sys::HeapTupleHeaderGetDatum((*tuple).t_data)))
         }
@@ -262,48 +251,61 @@ impl Returned for Record {
 
 impl<I: IntoIterator<Item = Vec<Value>>> Returned for Rows<I> {
     fn reply(self, call: Call, _: Oid) -> Reply {
-        let (store, columns) = call.result_store();
+        let set = call.result_set();
         for row in self.0 {
-            // SAFETY: the datums are made for the store's columns.
-            unsafe {
-                let (mut datums, mut nulls) = row_datums(columns, &row);
-                pg_sys::tuplestore_putvalues(
-                    store,
-                    columns,
-                    datums.as_mut_ptr(),
-                    nulls.as_mut_ptr(),
-                );
-            }
+            let (mut datums, mut nulls) = set.columns.datums(&row);
+            set.put(&mut datums, &mut nulls);
         }
         Reply::NULL
     }
 }
 
+/// Where the rows of a function that returns a set go.
+pub(super) struct ResultSet {
+    store: *mut pg_sys::Tuplestorestate,
+    pub columns: Columns<'static>,
+}
+
+impl ResultSet {
+    /// Each datum is of its column's type.
+    pub fn put(&self, datums: &mut [Datum], nulls: &mut [bool]) {
+        let count = self.columns.natts as usize;
+        assert!(
+            datums.len() == count && nulls.len() == count,
+            "a result is not as declared"
+        );
+        let (datums, nulls) = (datums.as_mut_ptr(), nulls.as_mut_ptr());
+        // SAFETY: there is a value for each column, and the store copies them.
+        unsafe { pg_sys::tuplestore_putvalues(self.store, self.columns.as_ptr(), datums, nulls) }
+    }
+}
+
 impl Call<'_> {
-    /// Makes an empty store the result of a function that returns a set.
-    pub(super) fn result_store(self) -> (*mut pg_sys::Tuplestorestate, pg_sys::TupleDesc) {
+    pub(super) fn result_set(self) -> ResultSet {
         use pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
-        // SAFETY: the result node is checked by its tag, and the store and its descriptor are made
-        // in the query's memory, where the executor expects them.
+        let result = self
+            .0
+            .resultinfo()
+            .and_then(sys::Valid::cast::<pg_sys::ReturnSetInfo>);
+        let result = result.filter(|result| result.allowedModes as u32 & SFRM_Materialize != 0);
+        let Some((result, expected)) =
+            result.and_then(|result| Some((result, result.expectedDesc()?)))
+        else {
+            let message = "set-valued function called in context that cannot accept a set";
+            Report::new(b"0A000", message).throw();
+        };
+        let random_access = result.allowedModes as u32 & SFRM_Materialize_Random != 0;
+        // SAFETY: the store and its columns are made in the query's memory, where the executor expects them.
         unsafe {
-            let result = (*self.info).resultinfo;
-            let modes =
-                sys::node::<pg_sys::ReturnSetInfo>(result, pg_sys::NodeTag::T_ReturnSetInfo)
-                    .filter(|result| !result.expectedDesc.is_null())
-                    .map_or(0, |result| result.allowedModes as u32);
-            if modes & SFRM_Materialize == 0 {
-                let message = "set-valued function called in context that cannot accept a set";
-                Report::new(b"0A000", message).throw();
-            }
-            let random_access = modes & SFRM_Materialize_Random != 0;
-            let result = &mut *result.cast::<pg_sys::ReturnSetInfo>();
-            let outer = pg_sys::MemoryContextSwitchTo((*result.econtext).ecxt_per_query_memory);
-            result.setDesc = pg_sys::CreateTupleDescCopy(result.expectedDesc);
-            result.setResult =
-                pg_sys::tuplestore_begin_heap(random_access, false, pg_sys::work_mem);
-            result.returnMode = SFRM_Materialize;
+            let outer =
+                pg_sys::MemoryContextSwitchTo(result.econtext().ecxt_per_query_memory().as_ptr());
+            let columns = sys::CreateTupleDescCopy(expected);
+            let store = pg_sys::tuplestore_begin_heap(random_access, false, pg_sys::work_mem);
             pg_sys::MemoryContextSwitchTo(outer);
-            (result.setResult, result.setDesc)
+            let result = &mut *result.as_ptr();
+            (result.setDesc, result.setResult) = (columns.as_ptr(), store);
+            result.returnMode = SFRM_Materialize;
+            ResultSet { store, columns }
         }
     }
 }

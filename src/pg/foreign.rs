@@ -87,13 +87,9 @@ pub fn login(server: &Text, role_name: &Text) -> Result<Login, Unusable> {
 }
 
 fn look_up(server: &Text, role_name: &Text) -> Result<Login, Unusable> {
-    // SAFETY: the lookup gives null or a server. A server has a wrapper, and that has a name.
-    let (server, wrapper) = unsafe {
-        let server = pg_sys::GetForeignServerByName(server.to_c().as_ptr(), true);
-        let server = server.as_ref().ok_or(Unusable::Missing)?;
-        let wrapper = c_text((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname);
-        (server, wrapper.unwrap_or_default())
-    };
+    let server = sys::GetForeignServerByName(&server.to_c(), true).ok_or(Unusable::Missing)?;
+    let wrapper = sys::GetForeignDataWrapper(server.fdwid).fdwname();
+    let wrapper = Text::from(wrapper.unwrap_or_default().to_bytes());
     if !matches!(&wrapper.0[..], b"postgres_fdw" | b"dblink_fdw") {
         return Err(Unusable::Wrapper(wrapper));
     }
@@ -109,7 +105,7 @@ fn look_up(server: &Text, role_name: &Text) -> Result<Login, Unusable> {
         pair("fallback_application_name", "segseq".into()),
         pair("target_session_attrs", "read-write".into()),
     ];
-    options.extend(stored_options(server, role));
+    options.extend(stored_options(&server, role));
     let encoding = sys::GetDatabaseEncodingName().unwrap_or_default();
     options.push(pair("client_encoding", encoding));
     let mut login = Login {

@@ -3,7 +3,7 @@
 pub mod functions;
 
 use super::report::{self, Report};
-use super::{names, session, sys};
+use super::{names, sys};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{c_int, c_void};
 
@@ -18,18 +18,6 @@ pub enum Event {
 }
 
 pub type OnEvent = fn(Event) -> Result<(), Report>;
-
-/// # Safety
-/// `callback` must be a `fn()`, and the caller the outermost Rust frame.
-pub(super) unsafe fn run_callback(callback: *mut c_void) {
-    // SAFETY: the caller vouches for both.
-    unsafe {
-        report::guard(|| {
-            std::mem::transmute::<*mut c_void, fn()>(callback)();
-            Ok(())
-        })
-    }
-}
 
 type OnChange = fn(Option<Oid>);
 
@@ -50,25 +38,18 @@ unsafe extern "C" {
     );
 }
 
-#[allow(improper_ctypes_definitions)]
 pub fn on_transaction(callback: OnEvent) {
-    unsafe extern "C-unwind" fn top(event: pg_sys::XactEvent::Type, callback: OnEvent) {
-        use pg_sys::XactEvent::*;
-        let event = match event {
-            XACT_EVENT_PRE_COMMIT | XACT_EVENT_PRE_PREPARE => Event::Closing,
-            XACT_EVENT_COMMIT | XACT_EVENT_PREPARE => Event::Closed,
-            XACT_EVENT_ABORT => Event::Aborted,
-            _ => return,
-        };
-        // SAFETY: this is the outermost Rust frame.
-        unsafe { report::guard(|| callback(event)) }
-    }
-    unsafe extern "C-unwind" fn sub(event: u32, _: u32, _: u32, callback: OnEvent) {
-        if event == pg_sys::SubXactEvent::SUBXACT_EVENT_ABORT_SUB {
-            // SAFETY: this is the outermost Rust frame.
-            unsafe { report::guard(|| callback(Event::SavepointAborted)) }
-        }
-    }
+    use pg_sys::{SubXactEvent::SUBXACT_EVENT_ABORT_SUB, XactEvent::*};
+    report::callback!(fn top(event: u32, callback: OnEvent) = match event {
+        XACT_EVENT_PRE_COMMIT | XACT_EVENT_PRE_PREPARE => callback(Event::Closing),
+        XACT_EVENT_COMMIT | XACT_EVENT_PREPARE => callback(Event::Closed),
+        XACT_EVENT_ABORT => callback(Event::Aborted),
+        _ => Ok(()),
+    });
+    report::callback!(fn sub(event: u32, _own: u32, _parent: u32, callback: OnEvent) = match event {
+        SUBXACT_EVENT_ABORT_SUB => callback(Event::SavepointAborted),
+        _ => Ok(()),
+    });
     RegisterXactCallback(top, callback);
     RegisterSubXactCallback(sub, callback);
 }
@@ -94,24 +75,8 @@ pub fn on_catalog_change(callback: OnChange) {
 /// Tells every backend, at commit, that a relation has changed; and this one after its command.
 pub use sys::CacheInvalidateRelcacheByRelid as announce_change;
 
-/// Each statement that draws calls this, so it has the lighter guard.
-///
-/// # Safety
-/// `context` must be valid.
-pub(super) unsafe fn allocate(context: pg_sys::MemoryContext, size: usize) -> *mut c_void {
-    unsafe extern "C-unwind" {
-        fn MemoryContextAlloc(context: pg_sys::MemoryContext, size: usize) -> *mut c_void;
-    }
-    // SAFETY: the caller vouches for the context.
-    unsafe { sys::protect(|| MemoryContextAlloc(context, size)) }
-}
-
-/// # Safety
-/// `context` must be valid.
-pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
-    context: pg_sys::MemoryContext,
-    callback: F,
-) {
+/// Calls back when a memory context is reset or deleted.
+pub(super) fn on_reset<F: Fn() + Copy + 'static>(context: sys::Memory, callback: F) {
     unsafe extern "C-unwind" fn reset<F: Fn() + Copy>(callback: *mut c_void) {
         // SAFETY: it was registered with the address of an `F`, and this is the outermost Rust frame.
         unsafe {
@@ -132,7 +97,7 @@ pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
     // SAFETY: the entry lives in the context, until the context has called it.
     unsafe {
         let size = size_of::<(pg_sys::MemoryContextCallback, F)>();
-        let entry = allocate(context, size);
+        let entry = sys::MemoryContextAlloc(context, size);
         let entry = entry.cast::<(pg_sys::MemoryContextCallback, F)>();
         let link = pg_sys::MemoryContextCallback {
             func: Some(reset::<F>),
@@ -140,12 +105,13 @@ pub(super) unsafe fn on_reset<F: Fn() + Copy + 'static>(
             next: std::ptr::null_mut(),
         };
         entry.write((link, callback));
-        MemoryContextRegisterResetCallback(context, &raw mut (*entry).0);
+        MemoryContextRegisterResetCallback(context.as_ptr(), &raw mut (*entry).0);
     }
 }
 
 /// Calls back when the active portal, if there is one, is dropped.
 pub fn on_portal_end(callback: impl Fn() + Copy + 'static) {
-    // SAFETY: a portal has a context.
-    session::with_portal(|portal| unsafe { on_reset(portal.portalContext, callback) });
+    if let Some(portal) = sys::ActivePortal.get() {
+        on_reset(portal.portalContext(), callback);
+    }
 }

@@ -47,16 +47,9 @@ pub fn check_for_interrupts() {
 
 /// Sleeps for at most `limit_ms`.
 pub fn sleep(limit_ms: i64, event: WaitEvent) {
-    // SAFETY: the latch is this process's own.
-    unsafe {
-        pg_sys::WaitLatch(
-            pg_sys::MyLatch,
-            (WOKEN | pg_sys::WL_TIMEOUT) as c_int,
-            limit_ms.max(0),
-            event.number(),
-        );
-        pg_sys::ResetLatch(pg_sys::MyLatch);
-    }
+    let (latch, events) = (sys::MyLatch.get(), (WOKEN | pg_sys::WL_TIMEOUT) as c_int);
+    sys::WaitLatch(latch, events, limit_ms.max(0), event.number());
+    sys::ResetLatch(latch);
     check_for_interrupts();
 }
 
@@ -102,7 +95,7 @@ pub fn sleep_on(sockets: &[Socket], limit_ms: i64, event: WaitEvent) {
 
 /// The address by which other processes wake this one.
 pub fn address() -> usize {
-    sys::MyLatch.get().expose_provenance()
+    sys::MyLatch.get().as_ptr().expose_provenance()
 }
 
 /// Wakes the process that gave out this [`address`], or whoever has its place by now.

@@ -6,7 +6,6 @@ use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid, TransactionId};
 use std::ffi::c_int;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::ptr::null_mut;
 
 const WRITE: c_int = pg_sys::RowExclusiveLock as c_int;
 
@@ -93,10 +92,7 @@ impl Running {
     }
 
     pub fn wait(self) {
-        // SAFETY: without an operation to name, no relation or row is needed.
-        unsafe {
-            sys::XactLockTableWait(self.0, null_mut(), null_mut(), pg_sys::XLTW_Oper::XLTW_None)
-        }
+        sys::XactLockTableWait(self.0, None, None, pg_sys::XLTW_Oper::XLTW_None)
     }
 }
 

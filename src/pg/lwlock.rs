@@ -7,11 +7,15 @@ use std::cell::UnsafeCell;
 use std::ffi::c_int;
 use std::ops::{Deref, DerefMut};
 
-// Declared here because pgrx guards each of its calls with a `sigsetjmp`. These two fail only
-// if a backend holds hundreds of locks, or releases one that it does not hold.
+// Every draw from a pool pays for these, so they do without a guard. The first two fail only if a
+// backend holds hundreds of locks, or releases one that it does not hold.
 unsafe extern "C-unwind" {
-    fn LWLockAcquire(lock: *mut pg_sys::LWLock, mode: pg_sys::LWLockMode::Type) -> bool;
-    fn LWLockRelease(lock: *mut pg_sys::LWLock);
+    safe fn LWLockAcquire(
+        lock: &UnsafeCell<pg_sys::LWLock>,
+        mode: pg_sys::LWLockMode::Type,
+    ) -> bool;
+    safe fn LWLockRelease(lock: &UnsafeCell<pg_sys::LWLock>);
+    safe fn ConditionVariableBroadcast(condition: &Condition);
 }
 
 /// Names the locks in `pg_stat_activity`.
@@ -55,8 +59,7 @@ impl<T> LwLock<T> {
 
     #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
-        // SAFETY: the lock is initialised.
-        unsafe { LWLockAcquire(self.lock.get(), pg_sys::LWLockMode::LW_EXCLUSIVE) };
+        LWLockAcquire(&self.lock, pg_sys::LWLockMode::LW_EXCLUSIVE);
         Guard(self)
     }
 }
@@ -82,8 +85,7 @@ impl<T> Drop for Guard<'_, T> {
     fn drop(&mut self) {
         // An error has reset the count of held-off interrupts, and the abort releases the lock.
         if !std::thread::panicking() {
-            // SAFETY: the lock is held.
-            unsafe { LWLockRelease(self.0.lock.get()) };
+            LWLockRelease(&self.0.lock);
         }
     }
 }
@@ -99,8 +101,7 @@ impl Condition {
     }
 
     pub fn wake_all(&self) {
-        // SAFETY: it is initialised.
-        unsafe { pg_sys::ConditionVariableBroadcast(self.0.get()) }
+        ConditionVariableBroadcast(self)
     }
 
     /// Sleeps until woken, or for `limit_ms`, unless `is_ready`. It can be cancelled.

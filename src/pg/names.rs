@@ -36,10 +36,6 @@ pub fn schema_name(schema: Oid) -> Text {
     sys::get_namespace_name(schema).unwrap_or_default()
 }
 
-pub fn quoted(name: &Text) -> Text {
-    name.identifier()
-}
-
 /// The next value of a native sequence, whatever the caller's rights.
 pub fn nextval(sequence: Oid) -> i64 {
     sys::nextval_internal(sequence, false)

@@ -1,11 +1,11 @@
 //! Values that pass between a call and a statement as PostgreSQL holds them, without a copy in Rust.
 
 use super::call::{Call, Reply};
-use super::entry::{FromSql, Returned};
+use super::entry::{FromSql, Returned, from_sql};
 use super::report::Report;
-use super::{session, sys, value};
+use super::sys::{self, Received, Varlena};
+use super::{session, value};
 use pgrx::pg_sys::{self, Datum, Interval, Oid};
-use std::marker::PhantomData;
 
 /// A value with its SQL type. One that is passed by reference lasts as long as the current memory context.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub struct Place(pub(super) pg_sys::ItemPointerData);
 
 /// An argument that may be huge. It stays compressed, or out of line, until a statement needs it.
 #[derive(Clone, Copy)]
-pub struct Large<'a, const TYPE: u32>(Datum, PhantomData<&'a ()>);
+pub struct Large<'a, const TYPE: u32>(pub(super) Varlena<'a>);
 
 pub type Json<'a> = Large<'a, { pg_sys::JSONBOID.to_u32() }>;
 pub type LongText<'a> = Large<'a, { pg_sys::TEXTOID.to_u32() }>;
@@ -98,16 +98,9 @@ impl Param {
             element = item.kind;
             datums.extend(item.datum);
         }
-        let (mut length, mut by_value, mut align) = (0, false, 0);
-        sys::get_typlenbyvalalign(element, &mut length, &mut by_value, &mut align);
-        let (first, count) = (datums.as_mut_ptr(), datums.len() as i32);
-        // SAFETY: there are that many values of the element type.
-        let array = unsafe {
-            pg_sys::construct_array(first, count, element, length.into(), by_value, align)
-        };
         Self {
             kind: sys::get_array_type(element),
-            datum: Some(array.into()),
+            datum: Some(value::array(element, datums)),
         }
     }
 
@@ -131,36 +124,20 @@ impl Param {
     }
 }
 
-impl FromSql<'_> for Time {
-    const TYPE: Oid = pg_sys::TIMESTAMPTZOID;
-
-    unsafe fn read(datum: Datum, _: &'static str) -> Self {
-        Self(datum.value() as i64)
-    }
-}
-
-impl FromSql<'_> for Place {
-    const TYPE: Oid = pg_sys::TIDOID;
-
-    unsafe fn read(datum: Datum, _: &'static str) -> Self {
-        // SAFETY: the caller vouches for the datum.
-        Self(unsafe { datum.cast_mut_ptr::<pg_sys::ItemPointerData>().read() })
-    }
-}
-
-impl<'a, const TYPE: u32> FromSql<'a> for Large<'a, TYPE> {
-    const TYPE: Oid = Oid::from_u32(TYPE);
-
-    unsafe fn read(datum: Datum, _: &'static str) -> Self {
-        Self(datum, PhantomData)
-    }
+from_sql! {
+    Time = TIMESTAMPTZOID, |datum, _| Self(i64::read(datum, ""));
+    Place = TIDOID, |datum, _| Self(datum.cast_mut_ptr::<pg_sys::ItemPointerData>().read());
+    Json<'a> = JSONBOID, |datum, _| Self(Varlena::from_c(datum.cast_mut_ptr()));
+    LongText<'a> = TEXTOID, |datum, _| Self(Varlena::from_c(datum.cast_mut_ptr()));
+    Jsons<'a> = JSONBARRAYOID, |datum, _| Self(Varlena::from_c(datum.cast_mut_ptr()));
+    Bigints<'a> = INT8ARRAYOID, |datum, _| Self(Varlena::from_c(datum.cast_mut_ptr()));
 }
 
 impl<const TYPE: u32> From<Large<'_, TYPE>> for Param {
     fn from(value: Large<TYPE>) -> Self {
         Self {
             kind: Oid::from_u32(TYPE),
-            datum: Some(value.0),
+            datum: Some(value.0.into()),
         }
     }
 }
@@ -168,8 +145,7 @@ impl<const TYPE: u32> From<Large<'_, TYPE>> for Param {
 impl<'a, const TYPE: u32> Large<'a, TYPE> {
     /// In bytes, once it is unpacked. Asking unpacks nothing.
     pub fn size(self) -> usize {
-        // SAFETY: it is a live value of variable length.
-        unsafe { pg_sys::toast_raw_datum_size(self.0) - pg_sys::VARHDRSZ }
+        self.0.size()
     }
 
     /// Unpacks an array. Gives it with the number and the bytes of its items; `None` if one is null.
@@ -177,13 +153,13 @@ impl<'a, const TYPE: u32> Large<'a, TYPE> {
         assert!(sys::get_element_type(Oid::from_u32(TYPE)) != Oid::INVALID);
         // SAFETY: it is a live array. Its items follow its header, its bounds and any bitmap.
         unsafe {
-            let array = pg_sys::pg_detoast_datum(self.0.cast_mut_ptr()).cast::<pg_sys::ArrayType>();
+            let array = pg_sys::pg_detoast_datum(self.0.as_ptr()).cast::<pg_sys::ArrayType>();
             let (dimensions, header) = ((*array).ndim, size_of::<pg_sys::ArrayType>());
             let count = pg_sys::ArrayGetNItems(dimensions, array.add(1).cast()) as usize;
             let start = (header + 8 * dimensions as usize).max((*array).dataoffset as usize);
             let whole = std::slice::from_raw_parts(array.cast(), pgrx::varsize(array.cast()));
             (!pg_sys::array_contains_nulls(array))
-                .then(|| (Self(array.into(), PhantomData), count, &whole[start..]))
+                .then(|| (Self(Varlena::from_c(array.cast())), count, &whole[start..]))
         }
     }
 }
@@ -196,23 +172,12 @@ impl Returned for Param {
 
 impl<const N: usize, I: IntoIterator<Item = [Param; N]>> Returned for Set<I> {
     fn reply(self, call: Call, _: Oid) -> Reply {
-        let (store, columns) = call.result_store();
-        // SAFETY: each value is checked against its column, and the store copies it.
-        unsafe {
-            assert_eq!((*columns).natts as usize, N, "a result is not as declared");
-            let kinds: [_; N] =
-                std::array::from_fn(|n| pg_sys::SPI_gettypeid(columns, n as i32 + 1));
-            for row in self.0 {
-                let row: [_; N] = std::array::from_fn(|n| row[n].of_type(kinds[n]));
-                let mut datums = row.map(|datum| datum.unwrap_or(Datum::null()));
-                let mut nulls = row.map(|datum| datum.is_none());
-                pg_sys::tuplestore_putvalues(
-                    store,
-                    columns,
-                    datums.as_mut_ptr(),
-                    nulls.as_mut_ptr(),
-                );
-            }
+        let set = call.result_set();
+        let kinds: [_; N] = std::array::from_fn(|n| sys::SPI_gettypeid(set.columns, n as i32 + 1));
+        for row in self.0 {
+            let row: [_; N] = std::array::from_fn(|n| row[n].of_type(kinds[n]));
+            let mut datums = row.map(|datum| datum.unwrap_or(Datum::null()));
+            set.put(&mut datums, &mut row.map(|datum| datum.is_none()));
         }
         Reply::NULL
     }

@@ -8,17 +8,12 @@ use std::ptr::null_mut;
 pub const NEXTVAL: Oid = Oid::from_u32(pg_sys::F_NEXTVAL);
 
 /// A call that is being simplified outside any query, as a default is for `COPY`.
-pub struct LoneCall<'a>(&'a pg_sys::FuncExpr);
+pub struct LoneCall<'a>(sys::Valid<'a, pg_sys::FuncExpr>);
 
 impl<'a> Call<'a> {
     pub fn lone_call(self) -> Option<LoneCall<'a>> {
-        let request = self.datum(0)?.cast_mut_ptr::<pg_sys::Node>();
-        // SAFETY: a support function is passed a node, which is cast by its tag.
-        unsafe {
-            let request: &pg_sys::SupportRequestSimplify =
-                sys::node(request, pg_sys::NodeTag::T_SupportRequestSimplify)?;
-            request.root.is_null().then(|| LoneCall(&*request.fcall))
-        }
+        let request = self.simplification()?;
+        request.root.is_null().then(|| LoneCall(request.fcall()))
     }
 }
 

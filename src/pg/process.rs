@@ -1,6 +1,6 @@
 //! Starting a background worker, and being one.
 
-use super::{hooks, session, sys, version};
+use super::{report, session, sys, version};
 use pgrx::bgworkers::BackgroundWorkerBuilder;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
@@ -16,6 +16,9 @@ unsafe extern "C-unwind" {
     fn SignalHandlerForConfigReload(signal: c_int);
     safe fn StatementCancelHandler(signal: c_int);
     safe fn get_timeout_indicator(timeout: c_int, reset: bool) -> bool;
+    #[allow(improper_ctypes)]
+    safe fn before_shmem_exit(hook: unsafe extern "C-unwind" fn(c_int, fn()), with: fn());
+    safe fn LWLockReleaseAll();
     safe fn kill(pid: libc::pid_t, signal: c_int) -> c_int;
     safe fn proc_exit(code: c_int) -> !;
 }
@@ -23,11 +26,7 @@ unsafe extern "C-unwind" {
 /// Exports a `fn()` as the main function of a worker.
 macro_rules! worker_main {
     ($symbol:ident = $body:expr) => {
-        #[unsafe(no_mangle)]
-        unsafe extern "C-unwind" fn $symbol(_: pgrx::pg_sys::Datum) {
-            // SAFETY: this is the outermost Rust frame.
-            unsafe { $crate::pg::report::guard(|| $body()) }
-        }
+        $crate::pg::report::callback!(#[unsafe(no_mangle)] fn $symbol(_argument: pgrx::pg_sys::Datum) = $body());
     };
 }
 pub(crate) use worker_main;
@@ -99,9 +98,9 @@ pub fn accept_signals() {
     }
     // SAFETY: all three are signal handlers.
     unsafe {
-        version::handle_signal(libc::SIGINT, cancel);
-        version::handle_signal(libc::SIGTERM, die);
-        version::handle_signal(libc::SIGHUP, SignalHandlerForConfigReload);
+        version::pqsignal(libc::SIGINT, Some(cancel));
+        version::pqsignal(libc::SIGTERM, Some(die));
+        version::pqsignal(libc::SIGHUP, Some(SignalHandlerForConfigReload));
     }
     sys::BackgroundWorkerUnblockSignals();
 }
@@ -134,26 +133,21 @@ pub fn exit(restart: bool) -> ! {
 
 /// Calls back when the process exits in any orderly way, while shared memory is still there.
 pub fn on_exit(callback: fn()) {
-    unsafe extern "C-unwind" fn exiting(_: c_int, callback: pg_sys::Datum) {
-        // SAFETY: it was registered with a `fn()`. An error may have struck under a lock that the
-        // callback takes again, and older minor versions have not released it by now.
-        unsafe {
-            pg_sys::LWLockReleaseAll();
-            hooks::run_callback(callback.cast_mut_ptr())
-        }
-    }
-    // SAFETY: the library is never unloaded.
-    unsafe { pg_sys::before_shmem_exit(Some(exiting), (callback as *const ()).into()) }
+    report::callback!(fn exiting(_code: c_int, callback: fn()) = {
+        // An error may have struck under a lock that the callback takes again, and older minor
+        // versions have not released it by now.
+        LWLockReleaseAll();
+        callback();
+        Ok(())
+    });
+    before_shmem_exit(exiting, callback);
 }
 
 /// Shows in `pg_stat_activity` what the worker does, or that it is idle.
 pub fn show_activity(activity: Option<&CStr>) {
     use pg_sys::BackendState::{STATE_IDLE, STATE_RUNNING};
-    let (state, text) = activity.map_or((STATE_IDLE, std::ptr::null()), |activity| {
-        (STATE_RUNNING, activity.as_ptr())
-    });
-    // SAFETY: the text is null or a C string.
-    unsafe { pg_sys::pgstat_report_activity(state, text) };
+    let state = activity.map_or(STATE_IDLE, |_| STATE_RUNNING);
+    sys::pgstat_report_activity(state, activity.map(Into::into));
 }
 
 /// Lets autovacuum know of the worker's updates. Only between transactions.

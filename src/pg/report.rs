@@ -181,6 +181,20 @@ pub unsafe fn guard<R: Copy>(body: impl FnOnce() -> Result<R, Report>) -> R {
     unsafe { raise(failure) }
 }
 
+/// Defines a function for PostgreSQL to call, whose body gives a `Result` and runs under [`guard`].
+macro_rules! callback {
+    ($(#[$meta:meta])* fn $name:ident($($argument:ident: $kind:ty),*) $(-> $result:ty)? = $body:expr) => {
+        $(#[$meta])*
+        #[allow(improper_ctypes_definitions)]
+        unsafe extern "C-unwind" fn $name($($argument: $kind),*) $(-> $result)? {
+            let body = || $body;
+            // SAFETY: only PostgreSQL calls it, so this is the outermost Rust frame.
+            unsafe { $crate::pg::report::guard(body) }
+        }
+    };
+}
+pub(crate) use callback;
+
 /// Catches any error. The caller must then abort the transaction, or throw.
 pub fn catch<R>(body: impl FnOnce() -> R) -> Result<R, Report> {
     catch_unwind(AssertUnwindSafe(body)).map_err(|panic| match Report::of_panic(panic) {

@@ -11,13 +11,6 @@ pub use sys::{
     IsTransactionState as is_in_transaction, RecoveryInProgress as is_standby,
 };
 
-/// Reads the running portal, if there is one.
-#[inline(always)]
-pub(super) fn with_portal<R>(read: impl FnOnce(&pg_sys::PortalData) -> R) -> Option<R> {
-    // SAFETY: the active portal is null or valid.
-    unsafe { sys::ActivePortal.get().as_ref() }.map(read)
-}
-
 /// The running portal and how far it has been fetched. It changes with each top-level statement,
 /// as long as the portal exists.
 #[derive(Clone, Copy, Default, Eq, PartialEq)]
@@ -28,9 +21,9 @@ pub struct Position {
 
 impl Position {
     #[inline(always)]
-    fn of(portal: &pg_sys::PortalData) -> Self {
+    fn of(portal: sys::Valid<pg_sys::PortalData>) -> Self {
         Self {
-            portal: std::ptr::from_ref(portal).addr(),
+            portal: portal.as_ptr().addr(),
             fetched: portal.portalPos,
         }
     }
@@ -38,17 +31,20 @@ impl Position {
     /// Like comparing with [`position`], but never true without a portal.
     #[inline(always)]
     pub fn is_current(self) -> bool {
-        with_portal(|portal| Self::of(portal) == self).unwrap_or(false)
+        sys::ActivePortal.get().map(Self::of) == Some(self)
     }
 }
 
 #[inline]
 pub fn position() -> Position {
-    with_portal(Position::of).unwrap_or_default()
+    sys::ActivePortal
+        .get()
+        .map(Position::of)
+        .unwrap_or_default()
 }
 
 pub fn is_copying() -> bool {
-    with_portal(|portal| portal.commandTag) == Some(pg_sys::CommandTag::CMDTAG_COPY)
+    sys::ActivePortal.get().map(|portal| portal.commandTag) == Some(pg_sys::CommandTag::CMDTAG_COPY)
 }
 
 /// True on a standby too.

@@ -1,6 +1,6 @@
 //! Reading a table as it is now, whatever the caller's snapshot, rights and isolation level.
 
-use super::tuple::{Tuple, column};
+use super::tuple::Tuple;
 use super::value::{Value, mismatch};
 use super::{sys, xact};
 use pgrx::pg_sys::{self, Oid};
@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_int};
 const READ: c_int = pg_sys::AccessShareLock as c_int;
 
 /// An open table. Its lock ends with it.
-pub struct Table(pg_sys::Relation);
+pub struct Table(sys::OpenRelation<'static>);
 
 #[derive(Clone, Copy)]
 enum View {
@@ -22,13 +22,12 @@ enum View {
 impl Table {
     /// `None` if it has been dropped.
     pub fn open(oid: Oid) -> Option<Self> {
-        let relation = sys::try_table_open(oid, READ);
-        (!relation.is_null()).then(|| Self(relation))
+        sys::try_table_open(oid, READ).map(Self)
     }
 
     /// A system catalog. A shared one can be opened without a database.
     pub fn catalog(oid: Oid) -> Self {
-        Self(sys::relation_open(oid, READ))
+        Self(sys::table_open(oid, READ))
     }
 
     /// Reads the row with a value in a unique integer or text column.
@@ -72,12 +71,12 @@ impl Table {
             let snapshot = match view {
                 View::Now => &raw mut pg_sys::SnapshotSelfData,
                 View::Snapshot => {
-                    pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot((*self.0).rd_id))
+                    pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(self.0.rd_id))
                 }
             };
             let keys = c_int::from(filter.is_some());
             let scan = sys::systable_beginscan(
-                self.0,
+                self.0.as_ptr(),
                 index.unwrap_or_default(),
                 index.is_some(),
                 snapshot,
@@ -85,7 +84,7 @@ impl Table {
                 &mut key,
             );
             while let Some(tuple) = sys::systable_getnext(scan).as_mut() {
-                rows.extend(read(Tuple::new(tuple, (*self.0).rd_att)));
+                rows.extend(read(Tuple::new(tuple, self.0.rd_att)));
             }
             pg_sys::systable_endscan(scan);
             if matches!(view, View::Snapshot) {
@@ -102,27 +101,24 @@ impl Table {
         name: &CStr,
         value: &Value,
     ) -> Option<Oid> {
-        // SAFETY: the table is open, and the comparison suits the column's type.
-        unsafe {
-            let (number, kind) = column((*self.0).rd_att, name);
-            let (equal, kind) = match kind {
-                pg_sys::INT2OID => (pg_sys::F_INT2EQ, kind),
-                pg_sys::INT4OID => (pg_sys::F_INT4EQ, kind),
-                pg_sys::INT8OID => (pg_sys::F_INT8EQ, kind),
-                pg_sys::NAMEOID => (pg_sys::F_NAMEEQTEXT, pg_sys::TEXTOID),
-                pg_sys::TEXTOID | pg_sys::VARCHAROID => (pg_sys::F_TEXTEQ, kind),
-                _ => mismatch(kind),
-            };
-            let datum = value.to_datum(kind).expect("a key is not null");
-            let strategy = pg_sys::BTEqualStrategyNumber as u16;
-            pg_sys::ScanKeyInit(key, number as i16, strategy, Oid::from_u32(equal), datum);
-            if equal == pg_sys::F_NAMEEQTEXT {
-                return None;
-            }
-            let (index, collation) = self.unique_index(number)?;
-            key.sk_collation = collation;
-            Some(index)
+        let (number, kind) = self.0.rd_att().require(name);
+        let (equal, kind) = match kind {
+            pg_sys::INT2OID => (pg_sys::F_INT2EQ, kind),
+            pg_sys::INT4OID => (pg_sys::F_INT4EQ, kind),
+            pg_sys::INT8OID => (pg_sys::F_INT8EQ, kind),
+            pg_sys::NAMEOID => (pg_sys::F_NAMEEQTEXT, pg_sys::TEXTOID),
+            pg_sys::TEXTOID | pg_sys::VARCHAROID => (pg_sys::F_TEXTEQ, kind),
+            _ => mismatch(kind),
+        };
+        let datum = value.to_datum(kind).expect("a key is not null");
+        let strategy = pg_sys::BTEqualStrategyNumber as u16;
+        sys::ScanKeyInit(key, number as i16, strategy, Oid::from_u32(equal), datum);
+        if equal == pg_sys::F_NAMEEQTEXT {
+            return None;
         }
+        let (index, collation) = self.unique_index(number)?;
+        key.sk_collation = collation;
+        Some(index)
     }
 
     /// A plain unique index on one column, and its collation.
@@ -131,9 +127,9 @@ impl Table {
         let predicate = pg_sys::Anum_pg_index_indpred as c_int;
         // SAFETY: the list holds OIDs, and each index is read while it is open.
         unsafe {
-            let list = pg_sys::RelationGetIndexList(self.0);
+            let list = pg_sys::RelationGetIndexList(self.0.as_ptr());
             // A new backend looks a sequence up by its name, so try that index before opening others.
-            let likely = super::names::valid((*self.0).rd_replidindex);
+            let likely = super::names::valid(self.0.rd_replidindex);
             let all = sys::cells(list).iter().map(|cell| cell.oid_value);
             let found = likely.into_iter().chain(all).find_map(|oid| {
                 let index = sys::index_open(oid, READ);
@@ -160,7 +156,7 @@ impl Drop for Table {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             // SAFETY: it was opened with this lock.
-            unsafe { pg_sys::table_close(self.0, READ) };
+            unsafe { pg_sys::table_close(self.0.as_ptr(), READ) };
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Calls of a `BEFORE` row trigger.
 
 use super::call::{Call, Reply};
-use super::sys;
-use super::tuple::{Tuple, column};
+use super::sys::{self, Valid};
+use super::tuple::Tuple;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::CStr;
 
@@ -12,48 +12,50 @@ pub enum Change<'a> {
     Delete { old: Tuple<'a> },
 }
 
+pub(super) type Firing<'a> = Valid<'a, pg_sys::TriggerData>;
+
+impl<'a> Firing<'a> {
+    /// `None` unless the trigger fires for each row.
+    #[inline]
+    pub fn change(self) -> Option<Change<'a>> {
+        let columns = self.tg_relation().rd_att();
+        let row = |tuple| Tuple { tuple, columns };
+        let first = row(self.tg_trigtuple()?);
+        Some(match self.tg_event & pg_sys::TRIGGER_EVENT_OPMASK {
+            pg_sys::TRIGGER_EVENT_INSERT => Change::Insert { new: first },
+            pg_sys::TRIGGER_EVENT_UPDATE => Change::Update {
+                old: first,
+                new: row(self.tg_newtuple()?),
+            },
+            _ => Change::Delete { old: first },
+        })
+    }
+
+    pub fn is_before(self) -> bool {
+        self.tg_event & pg_sys::TRIGGER_EVENT_TIMINGMASK == pg_sys::TRIGGER_EVENT_BEFORE
+    }
+}
+
 impl<'a> Call<'a> {
     /// What a trigger is told, if this is a call of one.
-    pub(super) fn trigger(self) -> Option<&'a pg_sys::TriggerData> {
-        // SAFETY: the context is null or a node, which lasts as long as the call.
-        unsafe { sys::node((*self.info).context, pg_sys::NodeTag::T_TriggerData) }
+    #[inline]
+    pub(super) fn trigger(self) -> Option<Firing<'a>> {
+        self.0.context()?.cast()
     }
 
     /// Whether the `UPDATE` that fires this row trigger assigns to a column, whatever the value.
     pub fn assigns(self, name: &CStr) -> bool {
-        // SAFETY: the table is open, and the set is null or valid.
-        self.trigger().is_some_and(|data| unsafe {
-            let (number, _) = column((*data.tg_relation).rd_att, name);
+        self.trigger().is_some_and(|firing| {
+            let (number, _) = firing.tg_relation().rd_att().require(name);
             let member = number - pg_sys::FirstLowInvalidHeapAttributeNumber;
-            pg_sys::bms_is_member(member, data.tg_updatedcols)
+            sys::bms_is_member(member, firing.tg_updatedcols())
         })
     }
 
     /// The table and the change, if this is a call of a `BEFORE` row trigger.
     pub fn row_change(self) -> Option<(Oid, Change<'a>)> {
-        let data = self.trigger()?;
-        // SAFETY: a row trigger has the rows that its operation implies, for as long as the call.
-        unsafe {
-            let when =
-                data.tg_event & (pg_sys::TRIGGER_EVENT_TIMINGMASK | pg_sys::TRIGGER_EVENT_ROW);
-            if when != pg_sys::TRIGGER_EVENT_BEFORE | pg_sys::TRIGGER_EVENT_ROW {
-                return None;
-            }
-            let row = |tuple| Tuple::new(tuple, (*data.tg_relation).rd_att);
-            let change = match data.tg_event & pg_sys::TRIGGER_EVENT_OPMASK {
-                pg_sys::TRIGGER_EVENT_INSERT => Change::Insert {
-                    new: row(data.tg_trigtuple),
-                },
-                pg_sys::TRIGGER_EVENT_UPDATE => Change::Update {
-                    old: row(data.tg_trigtuple),
-                    new: row(data.tg_newtuple),
-                },
-                _ => Change::Delete {
-                    old: row(data.tg_trigtuple),
-                },
-            };
-            Some(((*data.tg_relation).rd_id, change))
-        }
+        let firing = self.trigger().filter(|firing| firing.is_before())?;
+        Some((firing.tg_relation().rd_id, firing.change()?))
     }
 }
 
@@ -61,7 +63,7 @@ impl<'a> Call<'a> {
 impl From<Option<Tuple<'_>>> for Reply {
     fn from(row: Option<Tuple>) -> Self {
         Self(Some(
-            row.map_or(std::ptr::null_mut(), |row| row.tuple).into(),
+            row.map_or(pg_sys::Datum::null(), |row| row.tuple.into()),
         ))
     }
 }

@@ -1,58 +1,47 @@
 //! Rows, read and written by column name.
 
 use super::report::Report;
-use super::sys;
+use super::sys::{self, Columns, Received, Valid};
 use super::value::Value;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TransactionId, TupleDesc};
 use std::ffi::{CStr, c_int};
-use std::marker::PhantomData;
 use std::ptr::null_mut;
+
+// Every row of a table with a trigger of ours pays for this, and it cannot fail.
+unsafe extern "C" {
+    fn SPI_getbinval(row: HeapTuple, columns: Columns, number: c_int, is_null: &mut bool) -> Datum;
+}
 
 #[derive(Clone, Copy)]
 pub struct Tuple<'a> {
-    pub(super) tuple: HeapTuple,
-    descriptor: TupleDesc,
-    lifetime: PhantomData<&'a ()>,
+    pub(super) tuple: Valid<'a, pg_sys::HeapTupleData>,
+    /// The columns that the row was made for.
+    pub(super) columns: Columns<'a>,
 }
 
-/// A column's number and type.
-///
-/// # Safety
-/// `descriptor` must be valid.
-pub(super) unsafe fn column(descriptor: TupleDesc, name: &CStr) -> (c_int, Oid) {
-    // SAFETY: the caller vouches for the descriptor, and the number is checked before use.
-    unsafe {
-        let number = pg_sys::SPI_fnumber(descriptor, name.as_ptr());
-        if number <= 0 {
-            Report::new(
-                b"42703",
-                format!("segseq needs a column {name:?}, which does not exist"),
-            )
-            .throw();
-        }
-        (number, pg_sys::SPI_gettypeid(descriptor, number))
+impl Columns<'_> {
+    /// A column's number and type.
+    pub fn find(self, name: &CStr) -> Option<(c_int, Oid)> {
+        let number = sys::SPI_fnumber(self, name.into());
+        (number > 0).then(|| (number, sys::SPI_gettypeid(self, number)))
     }
-}
 
-/// Datums and null flags for a row of `descriptor`.
-///
-/// # Safety
-/// `descriptor` must be valid.
-pub(super) unsafe fn row_datums(
-    descriptor: TupleDesc,
-    values: &[Value],
-) -> (Vec<Datum>, Vec<bool>) {
-    // SAFETY: the caller vouches for the descriptor, which has a column for each value.
-    unsafe {
+    pub fn require(self, name: &CStr) -> (c_int, Oid) {
+        self.find(name).unwrap_or_else(|| {
+            let message = format!("segseq needs a column {name:?}, which does not exist");
+            Report::new(b"42703", message).throw()
+        })
+    }
+
+    /// Datums and null flags for one row.
+    pub fn datums(self, values: &[Value]) -> (Vec<Datum>, Vec<bool>) {
         assert_eq!(
-            (*descriptor).natts as usize,
+            self.natts as usize,
             values.len(),
-            "a function's columns are not as declared"
+            "a result is not as declared"
         );
-        (1..)
-            .zip(values)
-            .map(|(n, value)| split(value.to_datum(pg_sys::SPI_gettypeid(descriptor, n))))
-            .unzip()
+        let datum = |(n, value): (_, &Value)| split(value.to_datum(sys::SPI_gettypeid(self, n)));
+        (1..).zip(values).map(datum).unzip()
     }
 }
 
@@ -62,78 +51,88 @@ pub(super) fn split(datum: Option<Datum>) -> (Datum, bool) {
 
 impl<'a> Tuple<'a> {
     /// # Safety
-    /// `tuple` must be a row of `descriptor`, and both must live for `'a`.
-    pub(super) unsafe fn new(tuple: HeapTuple, descriptor: TupleDesc) -> Self {
-        Self {
-            tuple,
-            descriptor,
-            lifetime: PhantomData,
-        }
+    /// `tuple` must be a row of `columns`, and both must live for `'a`.
+    pub(super) unsafe fn new(tuple: HeapTuple, columns: TupleDesc) -> Self {
+        // SAFETY: the caller vouches for both.
+        let (tuple, columns) = unsafe { (Valid::from_c(tuple), Valid::from_c(columns)) };
+        Self { tuple, columns }
+    }
+
+    /// `None` for NULL, and if there is no such column.
+    #[inline]
+    pub(super) fn datum(&self, number: c_int) -> Option<Datum> {
+        let mut is_null = false;
+        // SAFETY: the columns are this row's, and PostgreSQL checks the number.
+        let datum =
+            unsafe { SPI_getbinval(self.tuple.as_ptr(), self.columns, number, &mut is_null) };
+        (!is_null).then_some(datum)
     }
 
     pub fn get(&self, name: &CStr) -> Value {
-        let mut is_null = false;
-        // SAFETY: the column belongs to this row, and is read as its own type.
-        unsafe {
-            let (number, kind) = column(self.descriptor, name);
-            let datum = pg_sys::SPI_getbinval(self.tuple, self.descriptor, number, &mut is_null);
-            Value::from_datum(kind, (!is_null).then_some(datum))
-        }
+        let (number, kind) = self.columns.require(name);
+        // SAFETY: the column is read as its own type.
+        unsafe { Value::from_datum(kind, self.datum(number)) }
     }
 
     pub fn has(&self, name: &CStr) -> bool {
-        // SAFETY: the descriptor is valid.
-        unsafe { pg_sys::SPI_fnumber(self.descriptor, name.as_ptr()) > 0 }
+        self.columns.find(name).is_some()
     }
 
     /// A copy, in the current memory context, with some columns replaced.
     pub fn with(&self, changes: &[(&CStr, Value)]) -> Self {
-        let (mut numbers, (mut datums, mut nulls)): (Vec<_>, (Vec<_>, Vec<_>)) = changes
-            .iter()
-            .map(|(name, value)| {
-                // SAFETY: the descriptor is valid.
-                let (number, kind) = unsafe { column(self.descriptor, name) };
-                (number, split(value.to_datum(kind)))
-            })
-            .unzip();
-        // SAFETY: the three arrays have one entry for each change, of its column's type.
-        let tuple = unsafe {
-            pg_sys::heap_modify_tuple_by_cols(
-                self.tuple,
-                self.descriptor,
-                numbers.len() as c_int,
-                numbers.as_mut_ptr(),
-                datums.as_mut_ptr(),
-                nulls.as_mut_ptr(),
-            )
+        let change = |(name, value): &(&CStr, Value)| {
+            let (number, kind) = self.columns.require(name);
+            (number, split(value.to_datum(kind)))
         };
-        Self { tuple, ..*self }
+        let (mut numbers, (mut datums, mut nulls)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            changes.iter().map(change).unzip();
+        self.with_datums(&mut numbers, &mut datums, &mut nulls)
+    }
+
+    /// Each datum is of its column's type.
+    pub(super) fn with_datums(
+        &self,
+        numbers: &mut [c_int],
+        datums: &mut [Datum],
+        nulls: &mut [bool],
+    ) -> Self {
+        assert!(numbers.len() == datums.len() && datums.len() == nulls.len());
+        let (row, columns, count) = (
+            self.tuple.as_ptr(),
+            self.columns.as_ptr(),
+            numbers.len() as c_int,
+        );
+        let (numbers, datums, nulls) = (
+            numbers.as_mut_ptr(),
+            datums.as_mut_ptr(),
+            nulls.as_mut_ptr(),
+        );
+        // SAFETY: the three arrays have one entry for each change.
+        unsafe {
+            Self::new(
+                pg_sys::heap_modify_tuple_by_cols(row, columns, count, numbers, datums, nulls),
+                columns,
+            )
+        }
     }
 
     /// Whether the current transaction wrote this stored row.
     pub fn is_own(&self) -> bool {
         // SAFETY: the row has a header. A frozen row gives an ID that is nobody's.
-        unsafe {
-            pg_sys::TransactionIdIsCurrentTransactionId(pg_sys::htup::HeapTupleHeaderGetXmin(
-                (*self.tuple).t_data,
-            ))
-        }
-    }
-
-    fn header(&self) -> &pg_sys::HeapTupleHeaderData {
-        // SAFETY: a row has a header.
-        unsafe { &*(*self.tuple).t_data }
+        sys::TransactionIdIsCurrentTransactionId(unsafe {
+            pg_sys::htup::HeapTupleHeaderGetXmin(self.tuple.t_data)
+        })
     }
 
     /// Whether `SELECT … FOR UPDATE`, or a change of its key, has locked this stored row.
     pub fn is_locked_for_update(&self) -> bool {
-        u32::from(self.header().t_infomask2) & pg_sys::HEAP_KEYS_UPDATED != 0
+        u32::from(self.tuple.t_data().t_infomask2) & pg_sys::HEAP_KEYS_UPDATED != 0
     }
 
     /// Whether this transaction has locked the stored row since it last wrote it. A lock that
     /// several subtransactions share passes from one version to the next, so it does not count.
     pub fn is_newly_locked(&self) -> bool {
-        u32::from(self.header().t_infomask) & pg_sys::HEAP_XMAX_IS_MULTI == 0
+        u32::from(self.tuple.t_data().t_infomask) & pg_sys::HEAP_XMAX_IS_MULTI == 0
             && self
                 .lockers()
                 .into_iter()
@@ -144,7 +143,7 @@ impl<'a> Tuple<'a> {
     pub fn lockers(&self) -> Vec<TransactionId> {
         // SAFETY: the row has a header, and PostgreSQL returns `count` members.
         unsafe {
-            let header = self.header();
+            let header = self.tuple.t_data();
             let (flags, xmax) = (u32::from(header.t_infomask), header.t_choice.t_heap.t_xmax);
             if flags & pg_sys::HEAP_XMAX_INVALID != 0 {
                 return Vec::new();

@@ -1,7 +1,7 @@
 //! SQL values, to and from datums.
 
 use super::report::Report;
-use super::sys;
+use super::sys::{self, Received, Varlena};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Datum, Oid};
 use std::ffi::{c_char, c_int};
@@ -104,27 +104,20 @@ impl Value {
             return Self::Null;
         };
         let bits = datum.value();
-        // SAFETY: each arm reads the datum as the type that it has.
-        unsafe {
-            match kind {
-                pg_sys::BOOLOID => Self::Bool(bits as u8 != 0),
-                pg_sys::INT2OID => Self::Int((bits as i16).into()),
-                pg_sys::INT4OID => Self::Int((bits as i32).into()),
-                pg_sys::OIDOID => Self::Int((bits as u32).into()),
-                pg_sys::INT8OID | pg_sys::TIMESTAMPTZOID => Self::Int(bits as i64),
-                pg_sys::TEXTOID | pg_sys::VARCHAROID => Self::Text(
-                    text_bytes(within(datum, "a value", MOST_VALUE_BYTES, b"54000")).into(),
-                ),
-                pg_sys::TEXTARRAYOID | pg_sys::INT4ARRAYOID => {
-                    let element = sys::get_element_type(kind);
-                    let items = elements(
-                        element,
-                        within(datum, "an array", MOST_VALUE_BYTES, b"54000"),
-                    );
-                    Self::Array(items.map(|item| Self::from_datum(element, item)).collect())
-                }
-                _ => mismatch(kind),
+        // SAFETY: the caller vouches for the type, and only those of variable length come here.
+        let varlena = || unsafe { Varlena::from_c(datum.cast_mut_ptr()) };
+        let within = |what| varlena().within(what, MOST_VALUE_BYTES, b"54000");
+        match kind {
+            pg_sys::BOOLOID => Self::Bool(bits as u8 != 0),
+            pg_sys::INT2OID => Self::Int((bits as i16).into()),
+            pg_sys::INT4OID => Self::Int((bits as i32).into()),
+            pg_sys::OIDOID => Self::Int((bits as u32).into()),
+            pg_sys::INT8OID | pg_sys::TIMESTAMPTZOID => Self::Int(bits as i64),
+            pg_sys::TEXTOID | pg_sys::VARCHAROID => Self::Text(within("a value").bytes().into()),
+            pg_sys::TEXTARRAYOID | pg_sys::INT4ARRAYOID => {
+                Self::Array(items(sys::get_element_type(kind), within("an array")))
             }
+            _ => mismatch(kind),
         }
     }
 
@@ -140,8 +133,16 @@ impl Value {
             (Self::Text(text), pg_sys::TEXTOID | pg_sys::VARCHAROID) => {
                 Datum::from(sys::cstring_to_text(&text.to_valid_c()))
             }
-            (Self::Array(items), pg_sys::TEXTARRAYOID) => array(pg_sys::TEXTOID, items),
-            (Self::Array(items), pg_sys::INT4ARRAYOID) => array(pg_sys::INT4OID, items),
+            (Self::Array(items), pg_sys::TEXTARRAYOID | pg_sys::INT4ARRAYOID) => {
+                let element = sys::get_element_type(kind);
+                array(
+                    element,
+                    items
+                        .iter()
+                        .filter_map(|item| item.to_datum(element))
+                        .collect(),
+                )
+            }
             _ => mismatch(kind),
         })
     }
@@ -176,40 +177,51 @@ pub fn require_size(size: usize, what: &str, limit: usize, code: &[u8; 5]) {
     }
 }
 
-/// Refuses a value of more than `limit` bytes, without decompressing or fetching it.
-///
-/// # Safety
-/// `datum` must be of a type of variable length.
-unsafe fn within(datum: Datum, what: &str, limit: usize, code: &[u8; 5]) -> Datum {
-    // SAFETY: the caller vouches for the datum.
-    let size = unsafe { pg_sys::toast_raw_datum_size(datum) } - pg_sys::VARHDRSZ;
-    require_size(size, what, limit, code);
-    datum
-}
+impl<'a> Varlena<'a> {
+    /// In bytes, once it is unpacked. Asking unpacks nothing.
+    pub fn size(self) -> usize {
+        sys::toast_raw_datum_size(self) - pg_sys::VARHDRSZ
+    }
 
-/// A text argument of at most [`MOST_TEXT_BYTES`]. A longer one is an error with this SQLSTATE.
-///
-/// # Safety
-/// As for [`text_bytes`].
-#[inline]
-pub(super) unsafe fn short_text<'a>(datum: Datum, what: &str, code: &[u8; 5]) -> &'a [u8] {
-    // SAFETY: the caller vouches for the datum.
-    unsafe {
-        let short = plain_text_bytes(datum).filter(|text| text.len() <= MOST_TEXT_BYTES);
-        short.unwrap_or_else(|| text_bytes(within(datum, what, MOST_TEXT_BYTES, code)))
+    fn within(self, what: &str, limit: usize, code: &[u8; 5]) -> Self {
+        require_size(self.size(), what, limit, code);
+        self
+    }
+
+    /// Its bytes, unless it is compressed or stored out of line. It never fails.
+    #[inline]
+    pub fn plain_bytes(self) -> Option<&'a [u8]> {
+        use pgrx::varlena::{varatt_is_1b_e, varatt_is_4b_c, varlena_to_byte_slice};
+        let value = self.as_ptr();
+        // SAFETY: the value is valid, and so has a header.
+        unsafe {
+            (!varatt_is_1b_e(value) && !varatt_is_4b_c(value)).then(|| varlena_to_byte_slice(value))
+        }
+    }
+
+    /// Its bytes, which may lie in the current memory context.
+    pub fn bytes(self) -> &'a [u8] {
+        let unpack = || sys::pg_detoast_datum_packed(self).plain_bytes();
+        self.plain_bytes().or_else(unpack).unwrap_or_default()
+    }
+
+    /// The same for at most [`MOST_TEXT_BYTES`]. More is an error with this SQLSTATE.
+    #[inline]
+    pub fn short_text(self, what: &str, code: &[u8; 5]) -> &'a [u8] {
+        let short = self
+            .plain_bytes()
+            .filter(|text| text.len() <= MOST_TEXT_BYTES);
+        short.unwrap_or_else(|| self.within(what, MOST_TEXT_BYTES, code).bytes())
     }
 }
 
-/// The elements live in the current memory context.
-///
-/// # Safety
-/// `datum` must be an array of `element`.
-pub(super) unsafe fn elements(element: Oid, datum: Datum) -> impl Iterator<Item = Option<Datum>> {
+/// `array` is an array of `element`.
+fn items(element: Oid, array: Varlena) -> Vec<Value> {
     let (length, by_value, align) = storage(element);
     let (mut datums, mut nulls, mut count) = (null_mut(), null_mut(), 0);
-    // SAFETY: PostgreSQL fills both arrays with `count` entries.
+    // SAFETY: PostgreSQL fills both arrays with `count` entries, of the element type.
     unsafe {
-        let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
+        let array = pg_sys::pg_detoast_datum(array.as_ptr()).cast();
         pg_sys::deconstruct_array(
             array,
             element,
@@ -220,46 +232,17 @@ pub(super) unsafe fn elements(element: Oid, datum: Datum) -> impl Iterator<Item 
             &mut nulls,
             &mut count,
         );
-        (0..count as usize).map(move |i| (!*nulls.add(i)).then(|| *datums.add(i)))
+        let item = |i| Value::from_datum(element, (!*nulls.add(i)).then(|| *datums.add(i)));
+        (0..count as usize).map(item).collect()
     }
 }
 
-fn array(element: Oid, items: &[Value]) -> Datum {
+/// `datums` are of the type `element`.
+pub(super) fn array(element: Oid, mut datums: Vec<Datum>) -> Datum {
     let (length, by_value, align) = storage(element);
-    let mut datums: Vec<Datum> = items
-        .iter()
-        .filter_map(|item| item.to_datum(element))
-        .collect();
-    let count = datums.len() as c_int;
-    // SAFETY: `datums` holds `count` values of the element type.
-    Datum::from(unsafe {
-        pg_sys::construct_array(datums.as_mut_ptr(), count, element, length, by_value, align)
-    })
-}
-
-/// # Safety
-/// `datum` must be text that lives for `'a`, as must the current memory context.
-pub(super) unsafe fn text_bytes<'a>(datum: Datum) -> &'a [u8] {
-    // SAFETY: the caller vouches for the datum; detoasting leaves it in line.
-    unsafe {
-        plain_text_bytes(datum).unwrap_or_else(|| {
-            pgrx::varlena::varlena_to_byte_slice(pg_sys::pg_detoast_datum_packed(
-                datum.cast_mut_ptr(),
-            ))
-        })
-    }
-}
-
-/// The bytes of a text that is neither compressed nor stored out of line. It never fails.
-///
-/// # Safety
-/// `datum` must be text that lives for `'a`.
-#[inline]
-pub(super) unsafe fn plain_text_bytes<'a>(datum: Datum) -> Option<&'a [u8]> {
-    use pgrx::varlena::{varatt_is_1b_e, varatt_is_4b_c, varlena_to_byte_slice};
-    let text = datum.cast_mut_ptr::<pg_sys::varlena>();
-    // SAFETY: the caller vouches for the datum.
-    unsafe { (!varatt_is_1b_e(text) && !varatt_is_4b_c(text)).then(|| varlena_to_byte_slice(text)) }
+    let (first, count) = (datums.as_mut_ptr(), datums.len() as c_int);
+    // SAFETY: there are that many values of the element type.
+    unsafe { pg_sys::construct_array(first, count, element, length, by_value, align) }.into()
 }
 
 impl From<bool> for Value {

@@ -6,16 +6,9 @@ use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int, c_void};
 
 #[cfg(not(feature = "pg18"))]
-use pg_sys::pqsignal;
+pub use pg_sys::pqsignal;
 #[cfg(feature = "pg18")]
-use pg_sys::pqsignal_be as pqsignal;
-
-/// # Safety
-/// `handler` must be fit to run as a signal handler.
-pub unsafe fn handle_signal(signal: c_int, handler: unsafe extern "C-unwind" fn(c_int)) {
-    // SAFETY: the caller vouches for the handler.
-    unsafe { pqsignal(signal, Some(handler)) };
-}
+pub use pg_sys::pqsignal_be as pqsignal;
 
 /// # Safety
 /// The table and its index must be open, and the snapshot must outlive the scan.
@@ -67,13 +60,15 @@ pub use sys::member_can_set_role as can_set_role;
 
 /// One byte that the settings machinery will free. Null if memory is short.
 pub fn setting_extra() -> *mut c_void {
-    // SAFETY: a plain allocation, by the allocator that the major frees it with.
-    unsafe {
-        #[cfg(any(feature = "pg14", feature = "pg15"))]
-        return libc::malloc(1);
-        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
-        pg_sys::guc_malloc(pg_sys::LOG as c_int, 1)
-    }
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    return {
+        unsafe extern "C" {
+            safe fn malloc(size: usize) -> *mut c_void;
+        }
+        malloc(1)
+    };
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    sys::guc_malloc(pg_sys::LOG as c_int, 1)
 }
 
 pub fn may_execute(function: Oid, role: Oid) -> bool {
@@ -114,44 +109,38 @@ pub fn may_use_server(server: Oid, role: Oid) -> bool {
 
 /// The caller must free the set.
 pub fn wait_event_set(size: c_int) -> *mut pg_sys::WaitEventSet {
-    // SAFETY: a plain allocation, which belongs to no transaction.
-    unsafe {
-        #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
-        return pg_sys::CreateWaitEventSet(pg_sys::CurrentMemoryContext, size);
-        #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
-        pg_sys::CreateWaitEventSet(std::ptr::null_mut(), size)
-    }
+    #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+    return sys::CreateWaitEventSet(sys::CurrentMemoryContext.get(), size);
+    #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
+    sys::CreateWaitEventSet(None, size)
 }
 
 /// The timeline that this server writes on; `None` on a standby. The control file's would lag
 /// behind a promotion.
 pub fn timeline() -> Option<Timeline> {
-    // SAFETY: both are plain reads. On 14, the test for recovery also sets the variable.
-    (!sys::RecoveryInProgress()).then(|| unsafe {
+    // On 14, the test for recovery also sets the variable.
+    (!sys::RecoveryInProgress()).then(|| {
         #[cfg(feature = "pg14")]
-        let number = pg_sys::ThisTimeLineID;
+        let number = sys::ThisTimeLineID.get();
         #[cfg(not(feature = "pg14"))]
-        let number = pg_sys::GetWALInsertionTimeLine();
+        let number = sys::GetWALInsertionTimeLine();
         Timeline {
-            system: pg_sys::GetSystemIdentifier().cast_signed(),
+            system: sys::GetSystemIdentifier().cast_signed(),
             number: number.into(),
         }
     })
 }
 
-/// This backend's counts of what it does to a table. Null if `track_counts` is off.
-///
-/// # Safety
-/// The table must be open.
-pub unsafe fn table_counters(table: pg_sys::Relation) -> *const pg_sys::PgStat_TableStatus {
-    // SAFETY: the caller vouches for the table. From 15 on, the first count makes the entry.
-    unsafe {
-        #[cfg(not(feature = "pg14"))]
-        if (*table).pgstat_info.is_null() && (*table).pgstat_enabled {
-            pg_sys::pgstat_assoc_relation(table);
-        }
-        (*table).pgstat_info
+/// This backend's counts of what it does to a table. `None` if `track_counts` is off.
+pub fn table_counters(
+    table: sys::OpenRelation<'_>,
+) -> Option<sys::Valid<'_, pg_sys::PgStat_TableStatus>> {
+    // From 15 on, the first count makes the entry.
+    #[cfg(not(feature = "pg14"))]
+    if table.pgstat_info.is_null() && table.pgstat_enabled {
+        sys::pgstat_assoc_relation(table);
     }
+    table.pgstat_info()
 }
 
 /// Has `define` define a setting, under the name that it is given.

@@ -5,7 +5,7 @@
 //! the pool outlives savepoints, and the mark is settled against it before the commit.
 
 use super::{grant, servers};
-use crate::catalog::{Config, blocker, epoch, write};
+use crate::catalog::{Config, blocker, changes, write};
 use crate::error::{Error, Holder, Result};
 use crate::model::directory::Key;
 use crate::model::pool::Pool;
@@ -151,7 +151,7 @@ pub fn on_transaction(event: Event) -> Result<()> {
     if POOLS.borrow().is_empty() && RESTARTED.borrow().is_empty() {
         return Ok(());
     }
-    epoch::advance();
+    changes::note();
     match event {
         Event::Closing => {
             let pools: Vec<_> = POOLS.borrow().values().cloned().collect();

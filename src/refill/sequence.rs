@@ -1,7 +1,7 @@
 //! A sequence as one backend has found it: its row, and the pool that goes with that row.
 
 use super::private::{self, Private};
-use crate::catalog::{Config, Stored, epoch, node};
+use crate::catalog::{Config, Stored, changes, node};
 use crate::error::{Error, Result};
 use crate::model::grant::{self, Unfit};
 use crate::model::layout::Layout;
@@ -75,7 +75,7 @@ impl Sequence {
         };
         // Nothing announces the `ALTER DATABASE` that mends this, so it must not be remembered.
         if !is_fit {
-            epoch::advance();
+            changes::note();
         }
         let home = if session::is_single_user() {
             Home::Private(private::open(config, origin, &row))

@@ -8,6 +8,7 @@ mod notes;
 mod parking;
 pub mod pools;
 pub mod segments;
+mod version;
 
 use crate::error::{Error, Result};
 use crate::model::directory::{Directory, Entry, Usage};
@@ -25,7 +26,7 @@ use pools::Place;
 use segments::Segment;
 use std::alloc::Layout;
 use std::cell::Cell;
-use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
+use std::hash::{BuildHasher, RandomState};
 use std::ptr::NonNull;
 
 const SEGMENTS: usize = 4096;
@@ -86,32 +87,6 @@ pub struct Shared {
 static SHARED: Local<Cell<Option<Shared>>> = Local::new(Cell::new(None));
 static ON_DETACH: Local<Cell<fn()>> = Local::new(Cell::new(|| ()));
 
-/// Names the version in the library file. Two builds share memory only if this, the source of
-/// all that lies in it, and the compiler's layout of it are the same.
-#[used]
-static VERSION: [u8; 32] = padded(concat!("segseq shared memory ", env!("CARGO_PKG_VERSION")));
-
-const fn padded<const N: usize>(text: &str) -> [u8; N] {
-    let mut bytes = [0; N];
-    bytes
-        .split_at_mut(text.len())
-        .0
-        .copy_from_slice(text.as_bytes());
-    bytes
-}
-
-fn fingerprint() -> u64 {
-    let mut hasher = DefaultHasher::new();
-    std::hint::black_box(&VERSION).hash(&mut hasher);
-    (
-        env!("SEGSEQ_LAYOUT"),
-        size_of::<Header>(),
-        size_of::<Place>(),
-    )
-        .hash(&mut hasher);
-    hasher.finish()
-}
-
 /// Has `callback` run while the memory is still there, when this process exits.
 pub fn on_detach(callback: fn()) {
     ON_DETACH.set(callback);
@@ -149,7 +124,7 @@ impl Shared {
             SHARED.set(None);
         };
         let shared = Self {
-            base: dsm::attach(fingerprint(), plan.size, initialise, detaching)
+            base: dsm::attach(version::fingerprint(), plan.size, initialise, detaching)
                 .ok_or(Error::Replaced)?,
         };
         shared.header().tranche.register();

@@ -16,6 +16,7 @@ mod pools;
 mod ranges;
 mod rosters;
 mod rules;
+mod shared_layout;
 mod steps;
 mod support;
 mod texts;

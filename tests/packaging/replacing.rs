@@ -11,7 +11,7 @@ use crate::sandbox::{Sandbox, version};
 fn install_another_version(sandbox: &Sandbox) {
     let library = Path::new(&sandbox.install.pg_config("--pkglibdir")).join("segseq.so");
     let mut bytes = fs::read(&library).unwrap();
-    let stamp = format!("segseq shared memory {}", version());
+    let stamp = "segseq shared memory layout";
     let start = bytes
         .windows(stamp.len())
         .position(|window| window == stamp.as_bytes());

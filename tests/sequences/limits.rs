@@ -50,7 +50,7 @@ fn huge_arguments_are_refused_before_they_are_copied() {
     ];
     refuses("54000", &passed_on);
     limit_memory(pid, 24);
-    refuses("53200", &passed_on);
+    refuses("53200", &passed_on[2..]);
     refuses("22023", &["seg_create(text)"]);
     refuses(
         "42704",

@@ -9,7 +9,7 @@ use crate::pg::call::Call;
 use crate::pg::entry::sql_function;
 use crate::pg::local::Local;
 use crate::pg::new_row::NewRow;
-use crate::pg::new_row::statement::{self, Outcome, Statement};
+use crate::pg::new_row::statement::{self, Execution, Watch};
 use crate::pg::{hooks, session};
 use std::cell::{Cell, RefCell};
 
@@ -22,10 +22,10 @@ static RUNNING: Local<RefCell<Vec<Generating>>> = Local::new(RefCell::new(Vec::n
 static IS_BORROWED: Local<Cell<bool>> = Local::new(Cell::new(false));
 
 struct Generating {
-    statement: Statement,
+    statement: Execution,
     first: Option<i64>,
     /// Until the next row shows whether the row of `first` was inserted.
-    outcome: Option<Outcome>,
+    outcome: Option<Watch>,
     /// Whether it is the client's own statement, and `IS_BORROWED` was set.
     ends_borrowing: bool,
 }
@@ -33,11 +33,8 @@ struct Generating {
 impl Generating {
     fn settle(&mut self) {
         // SAFETY: a statement ends within its transaction.
-        if self
-            .outcome
-            .take()
-            .is_some_and(|outcome| !unsafe { outcome.was_inserted() })
-        {
+        let was_inserted = |outcome: Watch| unsafe { outcome.was_inserted() };
+        if self.outcome.take().map(was_inserted) == Some(false) {
             self.first = None;
         }
     }
@@ -92,7 +89,7 @@ fn watch_functions(call: Call) {
     }
 }
 
-fn finish(statement: Statement) {
+fn finish(statement: Execution) {
     let mut running = RUNNING.borrow_mut();
     let place = running.iter().rposition(|each| each.statement == statement);
     let finished = place.map(|place| running.remove(place));

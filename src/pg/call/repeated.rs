@@ -6,8 +6,9 @@
 use super::Call;
 use crate::model::text::Text;
 use crate::pg::local::Local;
-use crate::pg::{hooks, report, sys};
-use pgrx::pg_sys::{self, FieldSelect, FuncExpr, Node, NodeTag, Oid};
+use crate::pg::sys::{self, Received, Valid};
+use crate::pg::{hooks, report};
+use pgrx::pg_sys::{self, FieldSelect, FuncExpr, Node, Oid};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
@@ -16,7 +17,7 @@ static SEARCHED: Local<Cell<Option<(usize, Oid)>>> = Local::new(Cell::new(None))
 
 struct Search<'a> {
     function: Oid,
-    fields: Vec<&'a FieldSelect>,
+    fields: Vec<Valid<'a, FieldSelect>>,
 }
 
 unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool {
@@ -25,11 +26,12 @@ unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool
     unsafe {
         report::guard(|| {
             let search = &mut *context.cast::<Search>();
-            if let Some(field) = sys::node::<FieldSelect>(node, NodeTag::T_FieldSelect)
-                && sys::node::<FuncExpr>(field.arg.cast(), NodeTag::T_FuncExpr)
-                    .is_some_and(|call| call.funcid == search.function)
+            if let Some(field) =
+                Option::<Valid<Node>>::from_c(node).and_then(Valid::cast::<FieldSelect>)
+                && let Some(call) = field.arg().node().cast::<FuncExpr>()
+                && call.funcid == search.function
             {
-                let repeats = |other: &&FieldSelect| {
+                let repeats = |other: &Valid<FieldSelect>| {
                     other.fieldnum != field.fieldnum
                         && pg_sys::equal(other.arg.cast(), field.arg.cast())
                 };
@@ -47,37 +49,27 @@ impl Call<'_> {
     /// For a planner support function: the name of the function that it supports, if the query
     /// that is being planned would call that once for each field.
     pub fn repeated_function(self) -> Option<Text> {
-        // SAFETY: a support function is passed a node. The planner's state is null or valid, and
-        // lives in its context.
-        unsafe {
-            let request: &pg_sys::SupportRequestSimplify = sys::node(
-                self.datum(0)?.cast_mut_ptr(),
-                NodeTag::T_SupportRequestSimplify,
-            )?;
-            let root = request.root.as_ref().filter(|root| !root.parse.is_null())?;
-            let function = (*request.fcall).funcid;
-            let planning = Some((request.root.addr(), function));
-            // Without a context, the state is a stand-in on the stack, and its address means nothing.
-            if !root.planner_cxt.is_null() {
-                if SEARCHED.get() == planning {
-                    return None;
-                }
-                hooks::on_reset(root.planner_cxt, || SEARCHED.set(None));
-                SEARCHED.set(planning);
+        let request = self.simplification()?;
+        let (root, function) = (request.root()?, request.fcall().funcid);
+        let (query, planning) = (root.parse()?, Some((root.as_ptr().addr(), function)));
+        // Without a context, the state is a stand-in on the stack, and its address means nothing.
+        if let Some(memory) = root.planner_cxt() {
+            if SEARCHED.get() == planning {
+                return None;
             }
-            let mut search = Search {
-                function,
-                fields: Vec::new(),
-            };
-            // Each subquery is planned by itself.
-            let flags = pg_sys::QTW_IGNORE_RC_SUBQUERIES | pg_sys::QTW_IGNORE_JOINALIASES;
-            pg_sys::query_tree_walker(
-                root.parse,
-                Some(visit),
-                (&raw mut search).cast(),
-                flags as c_int,
-            )
-            .then(|| sys::c_text(pg_sys::get_func_name(function)))?
+            hooks::on_reset(memory, || SEARCHED.set(None));
+            SEARCHED.set(planning);
         }
+        let mut search = Search {
+            function,
+            fields: Vec::new(),
+        };
+        // Each subquery is planned by itself.
+        let flags = (pg_sys::QTW_IGNORE_RC_SUBQUERIES | pg_sys::QTW_IGNORE_JOINALIASES) as c_int;
+        // SAFETY: the context is what `visit` takes it for.
+        unsafe {
+            pg_sys::query_tree_walker(query.as_ptr(), Some(visit), (&raw mut search).cast(), flags)
+        }
+        .then(|| sys::get_func_name(function))?
     }
 }

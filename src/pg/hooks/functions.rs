@@ -2,7 +2,8 @@
 //! Procedures and `DO` blocks are not.
 
 use crate::pg::local::Local;
-use crate::pg::{report, sys, value};
+use crate::pg::report;
+use crate::pg::sys::{self, Received};
 use pgrx::pg_sys::{self, Datum, FmgrHookEventType, Oid, SysCacheIdentifier::PROCOID};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
@@ -13,12 +14,12 @@ const C: u32 = 13;
 const SQL: u32 = 14;
 
 /// What the callbacks of [`around_functions`] keep while a function runs.
-type Kept = i64;
+type Saved = i64;
 
 #[derive(Clone, Copy)]
 struct Hooks {
-    begin: fn() -> Kept,
-    end: fn(Kept),
+    begin: fn() -> Saved,
+    end: fn(Saved),
     /// Those of other extensions.
     next_needs: pg_sys::needs_fmgr_hook_type,
     next: pg_sys::fmgr_hook_type,
@@ -26,28 +27,26 @@ struct Hooks {
 
 static HOOKS: Local<Cell<Option<Hooks>>> = Local::new(Cell::new(None));
 /// One for each running function that PostgreSQL has told of. It tells of some without being asked.
-static RUNNING: Local<RefCell<Vec<Option<Kept>>>> = Local::new(RefCell::new(Vec::new()));
+static RUNNING: Local<RefCell<Vec<Option<Saved>>>> = Local::new(RefCell::new(Vec::new()));
 /// Recent functions in C. Ours are among them, and each statement looks those up.
 static IN_C: Local<[Cell<Oid>; 16]> = Local::new([const { Cell::new(Oid::INVALID) }; 16]);
 
 /// Starts calling `begin` and `end`, also when a function fails, and returns false if it does so
 /// already. It misses the functions that a statement has looked up before. Neither may fail.
-pub fn around_functions(begin: fn() -> Kept, end: fn(Kept)) -> bool {
+pub fn around_functions(begin: fn() -> Saved, end: fn(Saved)) -> bool {
     if HOOKS.get().is_some() {
         return false;
     }
-    // SAFETY: the library is never unloaded, and both hooks call the ones that they replace.
-    unsafe {
-        let (next_needs, next) = (pg_sys::needs_fmgr_hook, pg_sys::fmgr_hook);
-        HOOKS.set(Some(Hooks {
-            begin,
-            end,
-            next_needs,
-            next,
-        }));
-        pg_sys::needs_fmgr_hook = Some(needs_hook);
-        pg_sys::fmgr_hook = Some(hook);
+    unsafe extern "C" {
+        safe static needs_fmgr_hook: Local<Cell<pg_sys::needs_fmgr_hook_type>>;
+        safe static fmgr_hook: Local<Cell<pg_sys::fmgr_hook_type>>;
     }
+    HOOKS.set(Some(Hooks {
+        begin,
+        end,
+        next_needs: needs_fmgr_hook.replace(Some(needs_hook)),
+        next: fmgr_hook.replace(Some(hook)),
+    }));
     true
 }
 
@@ -118,7 +117,7 @@ fn names_an_insert(row: pg_sys::HeapTuple) -> bool {
             if is_null {
                 &[]
             } else {
-                value::text_bytes(body)
+                sys::Varlena::from_c(body.cast_mut_ptr()).bytes()
             }
         };
         words.iter().any(|word| {

@@ -96,14 +96,12 @@ functions! { bound:
     safe fn UnlockRelationOid(relation: Oid, mode: LOCKMODE);
     safe fn index_open(index: Oid, mode: LOCKMODE) -> Relation;
     safe fn relation_open(relation: Oid, mode: LOCKMODE) -> Relation;
-    safe fn try_table_open(table: Oid, mode: LOCKMODE) -> Relation;
     unsafe fn CommitTransactionCommand();
     unsafe fn SPI_execute_plan(plan: pg_sys::SPIPlanPtr, values: *mut Datum, nulls: *const c_char, read_only: bool, limit: c_long) -> c_int;
     unsafe fn SPI_prepare_cursor(sql: &CStr, count: c_int, kinds: *mut Oid, options: c_int) -> pg_sys::SPIPlanPtr;
     unsafe fn SPI_execute_with_args(
         sql: &CStr, count: c_int, kinds: *mut Oid, values: *mut Datum, nulls: *const c_char, read_only: bool, limit: c_long
     ) -> c_int;
-    unsafe fn XactLockTableWait(xid: TransactionId, table: Relation, row: pg_sys::ItemPointer, operation: u32);
     unsafe fn systable_beginscan(
         table: Relation, index: Oid, use_index: bool, snapshot: pg_sys::Snapshot, keys: c_int, key: pg_sys::ScanKey
     ) -> pg_sys::SysScanDesc;

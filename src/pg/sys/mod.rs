@@ -7,9 +7,14 @@
 
 #![allow(non_snake_case, non_upper_case_globals, clippy::too_many_arguments)]
 
+#[macro_use]
 mod functions;
+mod structures;
+mod valid;
 
 pub use functions::*;
+pub use structures::*;
+pub use valid::*;
 
 use super::local::Local;
 use crate::model::text::Text;
@@ -20,25 +25,30 @@ use std::sync::atomic::AtomicI32;
 
 /// Declares variables of the backend, each checked against pgrx's binding.
 macro_rules! variables {
-    ($($name:ident: $kind:ty;)*) => {
+    ($($(#[$meta:meta])* $name:ident: $kind:ty;)*) => {
         unsafe extern "C" {$(
+            $(#[$meta])*
             pub safe static $name: Local<Cell<$kind>>;
         )*}
-        $(const _: fn() -> *const $kind = || &raw const pg_sys::$name;)*
+        $($(#[$meta])* const _: fn() -> *const <$kind as Passed>::C = || &raw const pg_sys::$name;)*
     };
 }
 
 variables! {
-    ActivePortal: pg_sys::Portal;
+    ActivePortal: Option<Valid<'static, pg_sys::PortalData>>;
+    CurTransactionContext: Memory<'static>;
+    CurrentMemoryContext: Memory<'static>;
     IsBinaryUpgrade: bool;
     IsUnderPostmaster: bool;
     LockTimeout: c_int;
     MyDatabaseId: Oid;
-    MyLatch: *mut pg_sys::Latch;
+    MyLatch: Valid<'static, pg_sys::Latch>;
     MyProcPid: c_int;
     PostmasterPid: pg_sys::pid_t;
     SessionReplicationRole: c_int;
     StatementTimeout: c_int;
+    #[cfg(feature = "pg14")]
+    ThisTimeLineID: u32;
     XactIsoLevel: c_int;
     XactReadOnly: bool;
     check_function_bodies: bool;
@@ -149,6 +159,7 @@ same_in_c!(
     i16,
     i32,
     i64,
+    u16,
     u32,
     u64,
     usize,
@@ -179,25 +190,20 @@ impl Passed for &CStr {
     }
 }
 
+/// A copy of a name, an option or a message. It is cut at [`MOST_COPIED_BYTES`].
 impl Received for Option<Text> {
     type C = *const c_char;
     unsafe fn from_c(text: *const c_char) -> Self {
         // SAFETY: the caller vouches for the string.
-        unsafe { c_text(text) }
+        let bytes = unsafe { Option::<&CStr>::from_c(text) }?.to_bytes();
+        Some(bytes[..bytes.len().min(MOST_COPIED_BYTES)].into())
     }
 }
 
 pub const MOST_COPIED_BYTES: usize = 1024 * 1024;
 
-/// A copy of a name, an option or a message. It is cut at [`MOST_COPIED_BYTES`].
-///
-/// # Safety
-/// `text` must be null or a C string.
-pub unsafe fn c_text(text: *const c_char) -> Option<Text> {
-    // SAFETY: the caller vouches for the string.
-    let bytes = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes())?;
-    Some(bytes[..bytes.len().min(MOST_COPIED_BYTES)].into())
-}
+/// The same for a pointer of any origin.
+pub const c_text: unsafe fn(*const c_char) -> Option<Text> = Received::from_c;
 
 /// # Safety
 /// `list` must be null, or a list that stays as it is for `'a`.
@@ -208,13 +214,4 @@ pub unsafe fn cells<'a>(list: *const pg_sys::List) -> &'a [pg_sys::ListCell] {
             std::slice::from_raw_parts(list.elements, list.length as usize)
         })
     }
-}
-
-/// The node, if it has this tag.
-///
-/// # Safety
-/// `node` must be null or a node that lives for `'a`, and `T` the type of `tag`.
-pub unsafe fn node<'a, T>(node: *mut pg_sys::Node, tag: pg_sys::NodeTag) -> Option<&'a T> {
-    // SAFETY: the caller vouches for both.
-    unsafe { pgrx::is_a(node, tag).then(|| &*node.cast()) }
 }

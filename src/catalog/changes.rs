@@ -8,17 +8,18 @@ use crate::pg::local::Local;
 use crate::pg::{Oid, hooks};
 use std::cell::Cell;
 
-static EPOCH: Local<Cell<u64>> = Local::new(Cell::new(1));
+static COUNT: Local<Cell<u64>> = Local::new(Cell::new(1));
 static CONFIG: Local<Cell<Option<Config>>> = Local::new(Cell::new(None));
 
-/// Never 0. Read it before whatever it is to vouch for.
+/// How many changes this backend has been told of. It is never 0.
+/// Read it before whatever it is to vouch for.
 #[inline]
-pub fn current() -> u64 {
-    EPOCH.get()
+pub fn count() -> u64 {
+    COUNT.get()
 }
 
-pub fn advance() {
-    EPOCH.set(EPOCH.get() + 1);
+pub fn note() {
+    COUNT.set(COUNT.get() + 1);
 }
 
 pub fn listen() {
@@ -29,16 +30,16 @@ pub fn listen() {
                 .is_none_or(|config| Some(config.table) == relation)
         {
             CONFIG.set(None);
-            advance();
+            note();
         }
     });
 }
 
 pub(super) fn config(find: impl FnOnce() -> Option<Config>) -> Option<Config> {
     CONFIG.get().or_else(|| {
-        let before = current();
+        let before = count();
         let config = find();
-        CONFIG.set(config.filter(|_| current() == before));
+        CONFIG.set(config.filter(|_| count() == before));
         config
     })
 }
