@@ -18,7 +18,7 @@ use crate::pg::value::Value;
 use crate::refill::obtain::Waiter;
 use crate::refill::requests::Target;
 use crate::refill::sequence::Sequence;
-use crate::refill::servers::{self, Reply, Route, neighbour};
+use crate::refill::servers::{self, Route, ServerReply, neighbour};
 use crate::shmem::Shared;
 
 sql_function!(segseq_ticket = ticket(name, ask));
@@ -124,7 +124,7 @@ fn has_worker() -> Result<bool> {
 }
 
 /// A server's name and what it said, as columns.
-fn columns((server, reply): (Text, Reply)) -> Vec<Value> {
+fn columns((server, reply): (Text, ServerReply)) -> Vec<Value> {
     let numbers = reply.as_ref().map_or([None; 6], |answer| {
         let Stripe { node, nodes, width } = answer.stripe;
         [

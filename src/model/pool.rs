@@ -8,7 +8,7 @@ use super::Clock;
 use super::counted::Counted;
 use super::range::Range;
 use super::timed::{Lack, Timed};
-use refill::Fetch;
+use refill::FetchState;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[repr(C)]
@@ -81,7 +81,7 @@ pub struct Pool {
 
     /// What the next refill is asked for: values or only a mark, and how many extra.
     need: Option<(bool, i64)>,
-    fetch: Fetch,
+    fetch: FetchState,
     /// Whether the pool has asked ahead of need since its last refill.
     asked_ahead: bool,
     retry_at: i64,
@@ -108,7 +108,7 @@ impl Pool {
             low_water: 0,
             refilled_at: None,
             need: None,
-            fetch: Fetch::Idle,
+            fetch: FetchState::Idle,
             asked_ahead: false,
             retry_at: 0,
             begun: 0,

@@ -12,7 +12,7 @@ const RETRY_MS: i64 = 1000;
 /// How far the next range of a sequence with servers has come.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[repr(C)]
-pub(super) enum Fetch {
+pub(super) enum FetchState {
     Idle,
     /// The request is lost if the mailbox is no longer in this round.
     Posted {
@@ -171,7 +171,7 @@ impl Pool {
 
     /// Whether a request is on its way that the mailbox took in `round`.
     pub fn is_posted(&self, round: u64) -> bool {
-        matches!(self.fetch, Fetch::Posted { round: posted, .. } if posted == round)
+        matches!(self.fetch, FetchState::Posted { round: posted, .. } if posted == round)
     }
 
     /// Starts a fetch unless one is under way, and gives its number. [`Pool::deliver`],
@@ -182,31 +182,31 @@ impl Pool {
         }
         let demand = self.begin(clock)?;
         let (refill, floor) = (self.begun, demand.floor.max(self.mark));
-        self.fetch = Fetch::Posted { round, refill };
+        self.fetch = FetchState::Posted { round, refill };
         Some((refill, Demand { floor, ..demand }))
     }
 
     pub fn is_fetching(&self, number: u64) -> bool {
-        matches!(self.fetch, Fetch::Posted { refill, .. } if refill == number)
+        matches!(self.fetch, FetchState::Posted { refill, .. } if refill == number)
     }
 
     /// Ends a fetch that could not be posted. Those who wait ask again.
     pub fn withdraw(&mut self, number: u64) {
         if self.is_fetching(number) {
-            self.fetch = Fetch::Idle;
+            self.fetch = FetchState::Idle;
         }
     }
 
     pub fn deliver(&mut self, fetched: Fetched) {
         if self.fetched().is_none() {
-            self.fetch = Fetch::Arrived(fetched);
+            self.fetch = FetchState::Arrived(fetched);
         }
     }
 
     /// Only those who asked before the fetch began get its failure. The others ask again.
     pub fn fail_fetch(&mut self, number: u64, failure: Failure, clock: &impl Clock) {
         if self.is_fetching(number) {
-            (self.fetch, self.need) = (Fetch::Idle, None);
+            (self.fetch, self.need) = (FetchState::Idle, None);
             self.retry_at = clock.steady_ms() + RETRY_MS;
             self.finish(number, Some(failure));
         }
@@ -214,7 +214,7 @@ impl Pool {
 
     pub fn fetched(&self) -> Option<Fetched> {
         match self.fetch {
-            Fetch::Arrived(fetched) => Some(fetched),
+            FetchState::Arrived(fetched) => Some(fetched),
             _ => None,
         }
     }
@@ -222,7 +222,7 @@ impl Pool {
     /// Forgets a fetched range once a refill has dealt with it.
     pub fn spend(&mut self, fetched: Fetched) {
         if self.fetched() == Some(fetched) {
-            self.fetch = Fetch::Idle;
+            self.fetch = FetchState::Idle;
         }
     }
 }

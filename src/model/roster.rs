@@ -4,10 +4,10 @@
 pub const MOST_WORKERS: usize = 64;
 const MOST_WAITING: usize = 1024;
 
-/// Why a database needs a worker.
+/// A database that waits for a worker.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 #[repr(C)]
-pub struct Call {
+pub struct Waiting {
     pub database: u32,
     /// Whether to load a range for each of its sequences.
     pub prewarm: bool,
@@ -19,7 +19,7 @@ pub struct Call {
 /// A running worker. All zeroes is an unused entry.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 #[repr(C)]
-pub struct Worker {
+pub struct RosterEntry {
     /// The address of the latch that wakes it.
     pub latch: usize,
     /// 0 until it connects, which a process can do only once.
@@ -33,43 +33,43 @@ pub struct Worker {
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Roster {
-    workers: [Worker; MOST_WORKERS + 1],
+    workers: [RosterEntry; MOST_WORKERS + 1],
     /// Workers that the postmaster is about to start.
     starting: usize,
     needs_fetcher: bool,
     /// Whether the last database to get a worker passed others in the line.
     has_passed: bool,
     line_len: usize,
-    line: [Call; MOST_WAITING],
+    line: [Waiting; MOST_WAITING],
 }
 
 impl Default for Roster {
     fn default() -> Self {
         Self {
-            workers: [Worker::default(); MOST_WORKERS + 1],
+            workers: [RosterEntry::default(); MOST_WORKERS + 1],
             starting: 0,
             needs_fetcher: false,
             has_passed: false,
             line_len: 0,
-            line: [Call::default(); MOST_WAITING],
+            line: [Waiting::default(); MOST_WAITING],
         }
     }
 }
 
 impl Roster {
-    pub fn running(&self) -> impl Iterator<Item = &Worker> {
+    pub fn running(&self) -> impl Iterator<Item = &RosterEntry> {
         self.workers.iter().filter(|worker| worker.latch != 0)
     }
 
-    pub fn serving(&self, database: u32) -> Option<&Worker> {
+    pub fn serving(&self, database: u32) -> Option<&RosterEntry> {
         self.running().find(|worker| worker.database == database)
     }
 
-    pub fn fetcher(&self) -> Option<&Worker> {
+    pub fn fetcher(&self) -> Option<&RosterEntry> {
         self.running().find(|worker| worker.is_fetcher)
     }
 
-    pub fn worker(&mut self, index: usize) -> &mut Worker {
+    pub fn worker(&mut self, index: usize) -> &mut RosterEntry {
         &mut self.workers[index]
     }
 
@@ -84,7 +84,7 @@ impl Roster {
     }
 
     fn free(&self) -> usize {
-        let is_free = |worker: &&Worker| worker.database == 0 && !worker.is_fetcher;
+        let is_free = |worker: &&RosterEntry| worker.database == 0 && !worker.is_fetcher;
         self.starting + self.running().filter(is_free).count()
     }
 
@@ -94,7 +94,7 @@ impl Roster {
     }
 
     /// Puts a database in line, once. False if the line is full.
-    pub fn enqueue(&mut self, call: Call) -> bool {
+    pub fn enqueue(&mut self, call: Waiting) -> bool {
         let line = &mut self.line[..self.line_len];
         if let Some(queued) = line
             .iter_mut()
@@ -152,7 +152,7 @@ impl Roster {
 
     /// Gives an unconnected worker a database that has none. The fetcher gets one only if it is
     /// the only worker. Local calls take every other worker at least, and so does the head of the line.
-    pub fn take_database(&mut self, index: usize) -> Option<Call> {
+    pub fn take_database(&mut self, index: usize) -> Option<Waiting> {
         if self.workers[index].is_fetcher && self.size() > 1 {
             return None;
         }
@@ -176,7 +176,7 @@ impl Roster {
     /// Removes a worker that exits, and plans a successor as [`Roster::plan_start`] does. The last
     /// refiller always has one, so that parallel queries cannot take its place in the server.
     pub fn leave(&mut self, index: usize, max_workers: usize) -> bool {
-        self.workers[index] = Worker::default();
+        self.workers[index] = RosterEntry::default();
         let was_last = self.refillers() == 0;
         self.starting += usize::from(was_last);
         was_last || self.plan_start(max_workers)

@@ -16,11 +16,11 @@ use std::time::{Duration, Instant};
 /// How long an answer serves further connections.
 const FRESH: Duration = Duration::from_secs(5);
 
-type Answer = Result<Vec<IpAddr>, String>;
+type Addresses = Result<Vec<IpAddr>, String>;
 
 pub struct Lookup {
     name: String,
-    answer: Arc<OnceLock<(Answer, Instant)>>,
+    answer: Arc<OnceLock<(Addresses, Instant)>>,
     /// The thread closes the other end when it is done.
     done: PipeReader,
 }
@@ -53,7 +53,7 @@ impl Lookup {
         Ok(lookup)
     }
 
-    pub fn answer(&self) -> Option<&Answer> {
+    pub fn answer(&self) -> Option<&Addresses> {
         self.answer.get().map(|(answer, _)| answer)
     }
 

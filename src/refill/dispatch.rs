@@ -3,7 +3,7 @@
 use super::fetcher;
 use super::sequence::Sequence;
 use crate::error::Result;
-use crate::model::roster::{Call, Roster};
+use crate::model::roster::{Roster, Waiting};
 use crate::pg::latch;
 use crate::pg::lwlock::Guard;
 use crate::pg::process;
@@ -28,7 +28,7 @@ pub fn request_refill(sequence: &Sequence, pool: &PoolRef) -> Result<()> {
 /// Has the worker of a pool's database look at it.
 pub(super) fn request_commit(pool: &PoolRef, is_local: bool) {
     pool.flag();
-    let call = Call {
+    let call = Waiting {
         database: pool.origin.key.database,
         prewarm: false,
         is_local,
@@ -36,7 +36,7 @@ pub(super) fn request_commit(pool: &PoolRef, is_local: bool) {
     call_worker(pool.shared(), call);
 }
 
-pub(super) fn call_worker(shared: Shared, call: Call) {
+pub(super) fn call_worker(shared: Shared, call: Waiting) {
     let mut roster = shared.header().roster.lock();
     if let Some(worker) = roster.serving(call.database) {
         return latch::wake(worker.latch);

@@ -5,7 +5,7 @@
 //! own worker called, to commit the mark. So a slow server holds no database's worker.
 
 use super::sequence::Sequence;
-use super::servers::fetch::{Fetch, Request};
+use super::servers::fetch::{Fetch, FetchRequest};
 use super::servers::{Exchange, Route, link};
 use super::{batch, dispatch};
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ const MOST_FETCHES: usize = 512;
 struct Letter {
     pool: PoolId,
     refill: u64,
-    request: Request,
+    request: FetchRequest,
 }
 
 /// Posts a pool's request, unless it is on its way already.
@@ -46,7 +46,7 @@ pub(super) fn post(sequence: &Sequence, pool: &PoolRef) -> Result<()> {
     let letter = Letter {
         pool: pool.id(),
         refill,
-        request: Request::new(
+        request: FetchRequest::new(
             pool.shared(),
             &sequence.row,
             routes,

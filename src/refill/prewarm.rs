@@ -6,7 +6,7 @@ use super::requests::Target;
 use super::sequence::{Home, Sequence};
 use crate::catalog::{Config, Stored, rights};
 use crate::error::{Error, Located};
-use crate::model::roster::Call;
+use crate::model::roster::Waiting;
 use crate::model::row::Row;
 use crate::pg::local::Local;
 use crate::pg::report::{Level, Report};
@@ -37,7 +37,7 @@ pub(super) fn line_up_databases(shared: Shared) {
     let databases = database::in_use();
     let mut roster = shared.header().roster.lock();
     for database in databases {
-        roster.enqueue(Call {
+        roster.enqueue(Waiting {
             database: database.to_u32(),
             prewarm: true,
             is_local: false,

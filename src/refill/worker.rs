@@ -7,7 +7,7 @@
 use super::fences::Fences;
 use super::fetcher::Fetcher;
 use super::{batch, dispatch, prewarm};
-use crate::model::roster::{Call, Roster};
+use crate::model::roster::{Roster, Waiting};
 use crate::pg::clock::steady_ms;
 use crate::pg::latch::{self, WaitEvent};
 use crate::pg::local::Local;
@@ -199,9 +199,9 @@ impl Worker {
             }
         }
         if let Some(database) = database.filter(|&database| shared.has_flagged(database)) {
-            let call = Call {
+            let call = Waiting {
                 database,
-                ..Call::default()
+                ..Waiting::default()
             };
             dispatch::call_worker(shared, call);
         }

@@ -4,13 +4,13 @@ use std::collections::{HashSet, VecDeque};
 
 use proptest::prelude::*;
 
-use crate::model::roster::{Call, MOST_WORKERS, Roster};
+use crate::model::roster::{MOST_WORKERS, Roster, Waiting};
 use crate::support::seeded;
 
-fn call(database: u32) -> Call {
-    Call {
+fn call(database: u32) -> Waiting {
+    Waiting {
         database,
-        ..Call::default()
+        ..Waiting::default()
     }
 }
 
@@ -82,7 +82,7 @@ fn local_calls_pass_the_line_and_starve_nobody() {
     let mut roster = Roster::default();
     for database in 1..=6 {
         let is_local = database > 3;
-        roster.enqueue(Call {
+        roster.enqueue(Waiting {
             is_local,
             ..call(database)
         });

@@ -1,6 +1,6 @@
 //! What a backend asks of servers by itself, and waits for. It keeps no connection between calls.
 
-use super::fetch::{Fetch, Request};
+use super::fetch::{Fetch, FetchRequest};
 use super::{Exchange, Replies, Route, check_replies, link, question, reasons};
 use crate::error::{Error, Result};
 use crate::model::grant::Demand;
@@ -71,7 +71,7 @@ pub fn probe_all(sequences: &[&Settings], floor: i64, from: Option<&Ask>) -> Res
 /// A range for a backend that refills by itself.
 pub fn fetch_now(row: &Row, demand: &Demand) -> Result<Fetched> {
     let (shared, _close) = (Shared::get()?, CloseAfter);
-    let request = Request::new(shared, row, Route::all(&row.settings), demand, 0);
+    let request = FetchRequest::new(shared, row, Route::all(&row.settings), demand, 0);
     let mut fetch = Fetch::new(shared, request);
     loop {
         if let Some(outcome) = fetch.poll() {

@@ -22,7 +22,7 @@ const MOST_STAGGER_MS: i64 = 500;
 #[derive(Clone)]
 struct Host(usize, [Text; 3]);
 
-enum Attempt {
+enum HostAttempt {
     LookingUp(Rc<Lookup>),
     /// With the steady time at which `connect_timeout` ends it.
     Connecting(Connection, i64),
@@ -33,7 +33,7 @@ pub(super) struct Dial {
     options: Options,
     pub host_count: usize,
     untried: VecDeque<Host>,
-    attempts: Vec<(Host, Attempt)>,
+    attempts: Vec<(Host, HostAttempt)>,
     next_at: i64,
     stagger_ms: i64,
     connect_timeout_ms: Option<i64>,
@@ -97,16 +97,16 @@ impl Dial {
     }
 
     pub fn sockets(&self) -> Vec<Socket> {
-        let socket = |(_, attempt): &(_, Attempt)| match attempt {
-            Attempt::LookingUp(lookup) => lookup.socket(),
-            Attempt::Connecting(connection, _) => connection.socket(),
+        let socket = |(_, attempt): &(_, HostAttempt)| match attempt {
+            HostAttempt::LookingUp(lookup) => lookup.socket(),
+            HostAttempt::Connecting(connection, _) => connection.socket(),
         };
         self.attempts.iter().map(socket).collect()
     }
 
     /// Whether it waits for nothing but the resolver.
     pub fn is_looking_up(&self) -> bool {
-        (self.attempts.iter()).all(|(_, attempt)| matches!(attempt, Attempt::LookingUp(_)))
+        (self.attempts.iter()).all(|(_, attempt)| matches!(attempt, HostAttempt::LookingUp(_)))
     }
 
     /// The connection and its host's place in the list, once there is one.
@@ -140,21 +140,28 @@ impl Dial {
         self.next_at = 0;
     }
 
-    fn start(&self, host: &Host) -> Result<Attempt, Fault> {
+    fn start(&self, host: &Host) -> Result<HostAttempt, Fault> {
         if let Some(name) = host.name() {
-            return (Lookup::start(&name).map(Attempt::LookingUp)).map_err(Fault::new);
+            return (Lookup::start(&name).map(HostAttempt::LookingUp)).map_err(Fault::new);
         }
         let items = LISTS.map(Text::from).into_iter().zip(host.1.clone());
         let options: Options = self.options.iter().cloned().chain(items).collect();
         let deadline = (self.connect_timeout_ms).map_or(i64::MAX, |ms| steady_ms() + ms);
-        Ok(Attempt::Connecting(Connection::start(&options)?, deadline))
+        Ok(HostAttempt::Connecting(
+            Connection::start(&options)?,
+            deadline,
+        ))
     }
 
     /// Keeps the attempt if it goes on.
-    fn advance(&mut self, host: &Host, mut attempt: Attempt) -> Result<Option<Connection>, Fault> {
+    fn advance(
+        &mut self,
+        host: &Host,
+        mut attempt: HostAttempt,
+    ) -> Result<Option<Connection>, Fault> {
         let name = &host.1[0];
         match attempt {
-            Attempt::LookingUp(ref lookup) => match lookup.answer() {
+            HostAttempt::LookingUp(ref lookup) => match lookup.answer() {
                 None => {}
                 Some(Err(why)) => return Err(Fault::new(format!("host \"{name}\": {why}"))),
                 Some(Ok(addresses)) => {
@@ -164,7 +171,7 @@ impl Dial {
                     return Ok(None);
                 }
             },
-            Attempt::Connecting(mut connection, deadline) => {
+            HostAttempt::Connecting(mut connection, deadline) => {
                 if connection.poll_connect()? {
                     return Ok(Some(connection));
                 }
@@ -173,7 +180,7 @@ impl Dial {
                         "host \"{name}\": connect_timeout expired"
                     )));
                 }
-                attempt = Attempt::Connecting(connection, deadline);
+                attempt = HostAttempt::Connecting(connection, deadline);
             }
         }
         self.attempts.push((host.clone(), attempt));

@@ -33,7 +33,7 @@ pub struct Question {
     pub timeout_ms: i64,
 }
 
-pub type Reply = Result<Answer, Fault>;
+pub type ServerReply = Result<Answer, Fault>;
 
 enum Stage {
     /// Waiting for a connection to come free, since the address had hung this often.
@@ -49,7 +49,7 @@ enum Stage {
 pub struct Exchange {
     pub server: Text,
     /// The open request, or how it ended.
-    state: Result<Box<Open>, Reply>,
+    state: Result<Box<Open>, ServerReply>,
     /// Whether it ended for want of a connection, as any other under its login would now.
     pub is_cut_off: bool,
 }
@@ -108,7 +108,7 @@ impl Exchange {
         }
     }
 
-    pub fn reply(&self) -> Option<(Text, Reply)> {
+    pub fn reply(&self) -> Option<(Text, ServerReply)> {
         Some((self.server.clone(), self.state.as_ref().err()?.clone()))
     }
 
@@ -137,7 +137,7 @@ impl Exchange {
 
 impl Open {
     /// The server's reply once it has come. An error is the connection's.
-    fn advance(&mut self) -> Result<Option<Reply>, Fault> {
+    fn advance(&mut self) -> Result<Option<ServerReply>, Fault> {
         loop {
             let stage = std::mem::replace(&mut self.stage, Stage::Queued(0));
             let (stage, goes_on) = match stage {
@@ -226,7 +226,7 @@ impl Open {
         Ok(Stage::Asking { session, is_reused })
     }
 
-    fn believe(&self, json: &Text) -> Reply {
+    fn believe(&self, json: &Text) -> ServerReply {
         let answer: Answer =
             serde_json::from_slice(&json.0).map_err(|_| Fault::new("its answer cannot be read"))?;
         let checked = answer.check(&self.question.ask, self.question.width);

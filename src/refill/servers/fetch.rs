@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 /// All that a fetch must know, so that a process without the database can make it.
 #[derive(Deserialize, Serialize)]
-pub struct Request {
+pub struct FetchRequest {
     question: Question,
     routes: Vec<Route>,
     /// The server to begin with.
@@ -26,7 +26,7 @@ pub struct Request {
     step: i64,
 }
 
-impl Request {
+impl FetchRequest {
     /// The number of `refills` so far picks the server, so that each is used in rotation.
     pub fn new(
         shared: Shared,
@@ -64,7 +64,7 @@ pub struct Fetch {
 }
 
 impl Fetch {
-    pub fn new(shared: Shared, request: Request) -> Self {
+    pub fn new(shared: Shared, request: FetchRequest) -> Self {
         let (question, mut routes) = (request.question, request.routes);
         let servers = routes.iter().map(|route| route.server.clone()).collect();
         routes.rotate_left(request.first);

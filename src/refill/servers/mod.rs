@@ -16,11 +16,11 @@ use crate::settings::SERVER_TIMEOUT;
 use crate::shmem::Shared;
 pub use backend::{adopt, fetch_now, probe, probe_all, raise};
 use exchange::Question;
-pub use exchange::{Exchange, Reply};
+pub use exchange::{Exchange, ServerReply};
 pub use link::Route;
 
 /// What each server of a sequence said.
-pub type Replies = Vec<(Text, Reply)>;
+pub type Replies = Vec<(Text, ServerReply)>;
 
 /// This database, as it stands in the path of a request.
 pub fn own_name(shared: Shared) -> String {
@@ -83,7 +83,7 @@ pub fn check_replies(name: &Text, replies: &Replies) -> Result<()> {
 
 /// One line for each server that failed.
 fn reasons(replies: &Replies) -> String {
-    let line = |(server, reply): &(Text, Reply)| {
+    let line = |(server, reply): &(Text, ServerReply)| {
         reply
             .as_ref()
             .err()
