@@ -3,7 +3,9 @@
 use std::net::TcpListener;
 use std::thread;
 
-use segseq_tests::{Cluster, Conn, Db, Signal, TempDir, assert_distinct, signal, wait_for};
+use segseq_tests::{
+    Cluster, Conn, Db, Signal, TempDir, assert_distinct, signal, wait_for, wait_until,
+};
 
 use crate::fixture::*;
 
@@ -138,7 +140,9 @@ fn what_one_database_learns_of_a_hung_address_spares_the_others() {
         near.reload();
     };
     set_timeout("100ms");
-    findings(&shards[0]);
+    wait_until("only the hung server is found down", || {
+        findings(&shards[0]) == ["warning|server_down"]
+    });
     set_timeout("10min");
     assert_distinct(shards.iter().map(|db| {
         let mut conn = db.connect();
