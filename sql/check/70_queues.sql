@@ -18,5 +18,15 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
                segseq_internal.call_sql('seg_queue_unsubscribe', quote_literal(queue), quote_literal(reader))))
     FROM segseq_internal.queue_readers
     WHERE lag > 0 AND coalesce(read_at, subscribed_at) < clock_timestamp() - retain
+
+    UNION ALL
+    SELECT 'notice', 'queue_not_checked', NULL,
+           format('Role %I may not read queue %s, so dead entries and stalled readers there go unnoticed.',
+               current_user, segseq_internal.list(array_agg(quote_ident(name) ORDER BY name))),
+           string_agg(format('SELECT %s;', segseq_internal.call_sql('seg_queue_grant', quote_literal(name), quote_literal(current_user), '''read''')),
+               ' ' ORDER BY name)
+    FROM segseq_internal.stores
+    WHERE kind = 'queue' AND NOT has_table_privilege(relation, 'SELECT')
+    HAVING count(*) > 0
 $$;
 COMMENT ON FUNCTION segseq_internal.check_queues IS 'segseq internal: finds dead entries, and readers that have stopped';

@@ -148,18 +148,28 @@ impl<'a, const TYPE: u32> Large<'a, TYPE> {
         self.0.size()
     }
 
-    /// Unpacks an array. Gives it with the number and the bytes of its items; `None` if one is null.
-    pub fn unpack(self) -> Option<(Self, usize, &'a [u8])> {
+    /// The number of an array's items. Asking unpacks only its header.
+    pub fn count(self) -> usize {
+        assert!(sys::get_element_type(Oid::from_u32(TYPE)) != Oid::INVALID);
+        // SAFETY: it is a live array, whose first 64 bytes hold its header and the lengths that follow.
+        unsafe {
+            let start = pg_sys::pg_detoast_datum_slice(self.0.as_ptr(), 0, 64);
+            let array = start.cast::<pg_sys::ArrayType>();
+            pg_sys::ArrayGetNItems((*array).ndim, array.add(1).cast()) as usize
+        }
+    }
+
+    /// Unpacks an array, and gives it with the bytes of its items. `None` if an item is null.
+    pub fn unpack(self) -> Option<(Self, &'a [u8])> {
         assert!(sys::get_element_type(Oid::from_u32(TYPE)) != Oid::INVALID);
         // SAFETY: it is a live array. Its items follow its header, its bounds and any bitmap.
         unsafe {
             let array = pg_sys::pg_detoast_datum(self.0.as_ptr()).cast::<pg_sys::ArrayType>();
-            let (dimensions, header) = ((*array).ndim, size_of::<pg_sys::ArrayType>());
-            let count = pg_sys::ArrayGetNItems(dimensions, array.add(1).cast()) as usize;
-            let start = (header + 8 * dimensions as usize).max((*array).dataoffset as usize);
+            let bounds_end = size_of::<pg_sys::ArrayType>() + 8 * (*array).ndim as usize;
+            let start = bounds_end.max((*array).dataoffset as usize);
             let whole = std::slice::from_raw_parts(array.cast(), pgrx::varsize(array.cast()));
             (!pg_sys::array_contains_nulls(array))
-                .then(|| (Self(Varlena::from_c(array.cast())), count, &whole[start..]))
+                .then(|| (Self(Varlena::from_c(array.cast())), &whole[start..]))
         }
     }
 }

@@ -1,22 +1,15 @@
-//! Running our own statements on a user's table, through the executor and with cached plans.
-//!
-//! A producer may push, but has too few rights to write the same row by hand. So the caller checks
-//! the grant, and the statement is then planned and started with the rights of the table's owner,
-//! which is when PostgreSQL checks privileges. It runs with the caller's, and so do all triggers and
-//! constraints. SPI cannot change the user between those steps.
+//! One cached plan, and running it in the executor. See `statement` for why SPI does not run it.
 
+use super::identity::as_owner;
 use super::local::Local;
 use super::param::Param;
 use super::report::Report;
-use super::user_table::UserTable;
-use super::{sys, version, xact};
+use super::{sys, version};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
-use std::cell::{Cell, LazyCell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
-use std::rc::Rc;
 
 /// A queue is often empty when a plan is made and huge when it runs, so statistics must not decide.
 const PLANNER_SETTINGS: [(&CStr, &CStr); 6] = [
@@ -27,43 +20,8 @@ const PLANNER_SETTINGS: [(&CStr, &CStr); 6] = [
     (c"enable_tidscan", c"on"),
     (c"jit", c"off"),
 ];
-const MOST_TABLES: usize = 1024;
 
-#[derive(Clone, Copy)]
-pub struct Statement {
-    /// `{table}` stands for the table.
-    sql: &'static str,
-    /// The only index that the plan may use, as the table's shape numbers them.
-    index: Option<usize>,
-    is_latest: bool,
-}
-
-impl Statement {
-    pub const fn new(sql: &'static str) -> Self {
-        Self {
-            sql,
-            index: None,
-            is_latest: false,
-        }
-    }
-
-    pub const fn by(index: usize, sql: &'static str) -> Self {
-        Self {
-            index: Some(index),
-            ..Self::new(sql)
-        }
-    }
-
-    /// It sees all that has been committed, even if the transaction keeps an older snapshot.
-    pub const fn latest(self) -> Self {
-        Self {
-            is_latest: true,
-            ..self
-        }
-    }
-}
-
-struct Plan {
+pub(super) struct KeptPlan {
     /// PostgreSQL tells a plan of changes only while its statement is kept.
     _prepared: Kept,
     cached: *mut pg_sys::CachedPlan,
@@ -72,82 +30,16 @@ struct Plan {
     parameters: Vec<Oid>,
 }
 
-type Plans = HashMap<Oid, Vec<(String, Rc<Plan>)>>;
-static PLANS: Local<LazyCell<RefCell<Plans>>> = Local::new(LazyCell::new(RefCell::default));
-
 /// What a statement returned. It lasts as long as the current memory context.
 #[derive(Clone, Copy)]
-pub struct Rows {
+pub struct Tuples {
     tuples: *mut pg_sys::List,
     columns: pg_sys::TupleDesc,
 }
 
-impl UserTable {
-    /// Runs a statement, with a snapshot such as any new statement would get.
-    pub fn run(&self, statement: Statement, params: &[Param]) -> Rows {
-        self.run_with(self, statement, params)
-    }
-
-    /// `{other}` stands for another table of the same owner.
-    pub fn run_with(&self, other: &Self, statement: Statement, params: &[Param]) -> Rows {
-        let sql = || {
-            let pieces = statement
-                .sql
-                .split("{table}")
-                .map(|it| it.replace("{other}", &other.name()));
-            pieces.collect::<Vec<_>>().join(&self.name())
-        };
-        let plan = self.plan(statement.sql, statement.index, sql, params);
-        plan.run(self.owner, params, statement.is_latest)
-    }
-
-    /// Runs a statement whose text, for one `key`, changes only with the table's definition.
-    pub fn run_composed(&self, key: &str, sql: impl FnOnce() -> String, params: &[Param]) -> Rows {
-        self.plan(key, None, sql, params)
-            .run(self.owner, params, false)
-    }
-
-    /// Whether queries on it go to another extension's storage, which a scan of ours would miss.
-    pub(super) fn is_elsewhere(&self) -> bool {
-        let plan = self.plan(
-            "",
-            None,
-            || format!("SELECT FROM ONLY {} WHERE false", self.name()),
-            &[],
-        );
-        // SAFETY: a plan has a tree.
-        unsafe { (*(*plan.statement).planTree).type_ == NodeTag::T_CustomScan }
-    }
-
-    fn plan(
-        &self,
-        key: &str,
-        index: Option<usize>,
-        sql: impl FnOnce() -> String,
-        params: &[Param],
-    ) -> Rc<Plan> {
-        let known = PLANS.borrow().get(&self.oid).and_then(|plans| {
-            let (_, plan) = plans.iter().find(|(known, _)| known == key)?;
-            plan.is_valid().then(|| plan.clone())
-        });
-        known.unwrap_or_else(|| {
-            let (sql, index) = (sql(), (self.oid, index.map(|n| self.indexes[n])));
-            let make = || xact::with_snapshot(|| Plan::new(&sql, index, params));
-            let plan = Rc::new(as_owner(self.owner, make));
-            let mut all = PLANS.borrow_mut();
-            if let Some(&any) = all.keys().next().filter(|_| all.len() > MOST_TABLES) {
-                all.remove(&any);
-            }
-            let plans = all.entry(self.oid).or_default();
-            plans.retain(|(known, _)| known != key);
-            plans.push((key.into(), plan.clone()));
-            plan
-        })
-    }
-}
-
-impl Plan {
-    fn new(sql: &str, index: (Oid, Option<Oid>), params: &[Param]) -> Self {
+impl KeptPlan {
+    /// `index` is the table, and the only one of its indexes that the plan may use.
+    pub fn new(sql: &str, index: (Oid, Option<Oid>), params: &[Param]) -> Self {
         let sql = Text::from(sql).to_c();
         let mut parameters: Vec<_> = params.iter().map(|param| param.kind).collect();
         // SAFETY: the text is one statement. Both handles are kept until `drop`.
@@ -197,13 +89,18 @@ impl Plan {
 
     /// PostgreSQL clears the flag when anything changes that the plan depends on. Asking it for the
     /// plan again instead would parse the statement under the caller's `search_path`.
-    fn is_valid(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         // SAFETY: we hold a reference to the plan.
         let cached = unsafe { &*self.cached };
         cached.is_valid && cached.saved_xmin == pg_sys::TransactionId::INVALID
     }
 
-    fn run(&self, owner: Oid, params: &[Param], is_latest: bool) -> Rows {
+    pub fn is_custom_scan(&self) -> bool {
+        // SAFETY: a plan has a tree.
+        unsafe { (*(*self.statement).planTree).type_ == NodeTag::T_CustomScan }
+    }
+
+    pub fn run(&self, owner: Oid, params: &[Param], is_latest: bool) -> Tuples {
         assert!(params.iter().map(|param| &param.kind).eq(&self.parameters));
         sys::CommandCounterIncrement();
         // SAFETY: the steps of SPI_execute_plan. The parameters are of the plan's types, and
@@ -258,7 +155,7 @@ impl Plan {
             sys::ExecutorEnd(query);
             pg_sys::FreeQueryDesc(query);
             pg_sys::PopActiveSnapshot();
-            Rows {
+            Tuples {
                 tuples: collector.tuples,
                 columns,
             }
@@ -277,44 +174,10 @@ impl Drop for Kept {
     }
 }
 
-impl Drop for Plan {
+impl Drop for KeptPlan {
     fn drop(&mut self) {
         // SAFETY: this is the last use of our reference.
         unsafe { pg_sys::ReleaseCachedPlan(self.cached, null_mut()) };
-    }
-}
-
-/// Runs `body` in a security-restricted operation, as the owner of a table and past its policies.
-/// After an error, the abort restores the user.
-fn as_owner<R>(owner: Oid, body: impl FnOnce() -> R) -> R {
-    let flags = pg_sys::SECURITY_RESTRICTED_OPERATION | pg_sys::SECURITY_NOFORCE_RLS;
-    Identity(owner, Identity::current().1 | flags as c_int).during(body)
-}
-
-/// A user and a security context.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Identity(Oid, c_int);
-
-impl Identity {
-    pub fn current() -> Self {
-        let mut identity = Self(Oid::INVALID, 0);
-        sys::GetUserIdAndSecContext(&mut identity.0, &mut identity.1);
-        identity
-    }
-
-    pub fn is_restricted(self) -> bool {
-        self.1 & pg_sys::SECURITY_RESTRICTED_OPERATION as c_int != 0
-    }
-
-    pub fn during<R>(self, body: impl FnOnce() -> R) -> R {
-        let outer = Self::current();
-        sys::SetUserIdAndSecContext(
-            self.0,
-            self.1 | pg_sys::SECURITY_LOCAL_USERID_CHANGE as c_int,
-        );
-        let result = body();
-        sys::SetUserIdAndSecContext(outer.0, outer.1);
-        result
     }
 }
 
@@ -373,7 +236,7 @@ unsafe extern "C-unwind" fn collect(
     true
 }
 
-impl Rows {
+impl Tuples {
     /// `N` must be the number of columns.
     pub fn all<const N: usize>(self) -> impl ExactSizeIterator<Item = [Param; N]> {
         // SAFETY: the list holds rows of these columns, and there is room for each column.

@@ -1,7 +1,7 @@
 //! A read-only index scan that also sees what open transactions have written, as SQL cannot.
 
 use super::param::{Param, Place};
-use super::user_table::UserTable;
+use super::user_table::{UserTable, lock_mode};
 use super::{latch, sys, version, xact};
 use pgrx::pg_sys::{self, Datum, ScanKeyData, TransactionId};
 use std::ffi::c_int;
@@ -36,7 +36,7 @@ impl<const BOUNDS: usize> DirtyScan<BOUNDS> {
     /// Scans the index that the table's shape has at that place.
     pub fn new(table: &UserTable, index: usize, bounds: [Bound; BOUNDS]) -> Self {
         let locked = pg_sys::NoLock as c_int;
-        let index = sys::index_open(table.indexes[index], locked);
+        let index = sys::index_open(table.indexes[index], lock_mode(table.writes));
         let table = sys::relation_open(table.oid, locked);
         // SAFETY: the table and its index are open. A dirty snapshot is zeroes but for its type.
         let mut scan = unsafe {

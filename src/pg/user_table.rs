@@ -8,9 +8,11 @@ use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
 
+pub type Columns = &'static [(&'static str, Oid)];
+
 /// What our statements rely on in a table: its columns, and B-trees on some of them, by number.
 pub struct Shape {
-    pub columns: &'static [(&'static str, Oid)],
+    pub columns: Columns,
     pub indexes: &'static [&'static [i16]],
 }
 
@@ -26,10 +28,11 @@ pub struct UserTable {
     pub settings: Option<Text>,
     /// Those of its shape, once it has been checked.
     pub(super) indexes: Vec<Oid>,
-    writes: bool,
+    pub(super) writes: bool,
+    has_policies: bool,
 }
 
-fn lock_mode(writes: bool) -> c_int {
+pub(super) fn lock_mode(writes: bool) -> c_int {
     [pg_sys::AccessShareLock, pg_sys::RowExclusiveLock][usize::from(writes)] as c_int
 }
 
@@ -87,6 +90,7 @@ impl UserTable {
                 settings: settings.filter(|_| class.relkind as u8 == pg_sys::RELKIND_RELATION),
                 indexes: Vec::new(),
                 writes,
+                has_policies: class.relrowsecurity,
             }
         })
     }
@@ -109,8 +113,15 @@ impl UserTable {
             || sys::pg_attribute_aclcheck(self.oid, column, user, mode as _) == granted
     }
 
-    /// The error says why the table cannot be used.
-    pub fn check(&mut self, shape: &Shape) -> Result<(), &'static str> {
+    pub(super) fn check_row_security(&self) -> Result<(), &'static str> {
+        let applies = pg_sys::CheckEnableRlsResult::RLS_ENABLED as c_int;
+        match self.has_policies && sys::check_enable_rls(self.oid, Oid::INVALID, true) == applies {
+            true => Err("Row-level security applies to it, which would be bypassed."),
+            false => Ok(()),
+        }
+    }
+
+    pub(super) fn indexes_if_it_has(&self, shape: &Shape) -> Result<Vec<Oid>, &'static str> {
         let (mode, writes) = (lock_mode(self.writes), self.writes);
         let indexes = describe(self.oid, pg_sys::NoLock as c_int, |relation, class| {
             // SAFETY: an open relation has these parts, and the list of indexes is our own copy.
@@ -133,7 +144,6 @@ impl UserTable {
                     || has.trig_update_before_row
                     || has.trig_delete_before_row
             });
-            let row_security = || sys::check_enable_rls(self.oid, Oid::INVALID, true) as u32;
             if class.relkind as u8 != pg_sys::RELKIND_RELATION
                 || columns.len() < shape.columns.len()
                 || !columns.iter().enumerate().all(fits)
@@ -143,10 +153,6 @@ impl UserTable {
                 Err("It has a row-level BEFORE trigger, which could change or drop rows.")
             } else if writes && !relation.rd_rules.is_null() {
                 Err("It has a rule, which could change or drop rows.")
-            } else if class.relrowsecurity
-                && row_security() == pg_sys::CheckEnableRlsResult::RLS_ENABLED
-            {
-                Err("Row-level security applies to it, which would be bypassed.")
             } else {
                 Ok(indexes.collect::<Vec<_>>())
             }
@@ -159,11 +165,7 @@ impl UserTable {
                 .find(|&it| is_btree_on(it, columns, mode))
         };
         let found: Option<_> = shape.indexes.iter().copied().map(find).collect();
-        self.indexes = found.ok_or("One of its indexes is missing or invalid.")?;
-        if self.is_elsewhere() {
-            return Err("Another extension, such as Citus, has moved its rows.");
-        }
-        Ok(())
+        found.ok_or("One of its indexes is missing or invalid.")
     }
 }
 

@@ -255,14 +255,15 @@ impl Queue<'_> {
         self.store
             .limit(argument, array.size(), MOST_BATCH_BYTES, "bytes")
             .map_err(split)?;
+        let count = array.count();
+        self.store
+            .limit(argument, count, MOST_ENTRIES, "items")
+            .map_err(split)?;
         let null = || {
             self.store
                 .refuses(b"22004", format!("{argument} must not contain a null"))
         };
-        let unpacked = array.unpack().ok_or_else(null)?;
-        self.store
-            .limit(argument, unpacked.1, MOST_ENTRIES, "items")
-            .map_err(split)?;
-        Ok(unpacked)
+        let (array, items) = array.unpack().ok_or_else(null)?;
+        Ok((array, count, items))
     }
 }

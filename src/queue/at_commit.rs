@@ -12,20 +12,20 @@ use super::counter::Counter;
 use super::entries::Queue;
 use super::numbering;
 use super::push::Payloads;
-use super::store::{Kind, Result, Store};
+use super::store::{Result, Store, StoreKind};
 use crate::model::text::Text;
 use crate::pg::deferred::{self, Insertion};
 use crate::pg::hooks::Event;
+use crate::pg::identity::Identity;
 use crate::pg::local::Local;
 use crate::pg::param::{self, Param, Place};
-use crate::pg::plan::Identity;
 use crate::pg::user_table::UserTable;
 use crate::pg::xact;
 
 /// What many pieces of work share.
 #[derive(Clone, PartialEq)]
 pub struct Source {
-    kind: Kind,
+    kind: StoreKind,
     name: Text,
     table: Oid,
     /// Triggers run as whoever asked for the work.
@@ -97,7 +97,7 @@ pub fn defer(
 pub fn on_transaction(event: Event) -> Result<()> {
     match event {
         Event::Closing if !SOURCES.borrow().is_empty() => {
-            return xact::with_snapshot(|| xact::despite_read_only(finish));
+            return xact::at_commit(|| xact::despite_read_only(finish));
         }
         Event::Closing => {}
         Event::Closed | Event::Aborted => drop((PENDING.take(), SOURCES.take())),
@@ -116,7 +116,7 @@ fn finish() -> Result<()> {
     let take = |kind| {
         Some(std::mem::take(&mut PENDING.borrow_mut()[kind as usize])).filter(|it| !it.is_empty())
     };
-    while let Some(pending) = take(Kind::Counter).or_else(|| take(Kind::Queue)) {
+    while let Some(pending) = take(StoreKind::Counter).or_else(|| take(StoreKind::Queue)) {
         let sources = SOURCES.borrow().clone();
         let rows = pending.iter().filter_map(|it| match it.work {
             Work::Number(place) => Some((&sources[it.source], place)),

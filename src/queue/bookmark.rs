@@ -16,7 +16,7 @@ use crate::pg::local::Local;
 use crate::pg::xact::{self, Fate};
 
 /// An entry's place in its lane: its timeout, then its seq.
-pub type Position = (i64, i64);
+pub type LaneKey = (i64, i64);
 
 /// Entries with one timeout and nearby seqs.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub struct Head {
     /// Before `from`, in order. An entry of an open transaction can stay behind for long, and must
     /// not hold the bookmark back.
     pub behind: Vec<Span>,
-    pub from: Position,
+    pub from: LaneKey,
 }
 
 const LANE_START: Head = Head {
@@ -61,7 +61,7 @@ pub struct Bookmark {
     key: (u32, u8),
     pub head: Head,
     /// Where the lane began before, also if this scan goes back to its start.
-    pub known_from: Position,
+    pub known_from: LaneKey,
     /// `None` while it is renewed by a scan from the lane's start.
     saved: Option<Saved>,
     opened: Instant,

@@ -7,22 +7,29 @@ use super::free::Free;
 use super::store::Result;
 use super::waiting;
 use crate::pg::param::{self, Param, Time};
-use crate::pg::plan::Statement;
 use crate::pg::scan;
+use crate::pg::statement::Statement;
 
 /// An entry's tokens rise whatever the clock does, on any server that its row is copied to. The
-/// clock, in $4, sets apart the claims that left no trace in the row: those that rolled back or were
+/// clock, in $3, sets apart the claims that left no trace in the row: those that rolled back or were
 /// lost in a crash, and those of an earlier queue of the same name.
-const LEASE: Statement = Statement::new(
-    "UPDATE ONLY {table}
-     SET timeout = $3, token = greatest(token + 1, $4 + seq % 2048), leased = true, worker = $5,
-         attempts = least(attempts, 2147483646) + 1,
-         lane = CASE WHEN attempts >= $6 THEN 'l' ELSE 't' END::\"char\"
-     WHERE ctid = ANY (ARRAY(
-         SELECT ctid FROM ONLY {table}
-         WHERE ctid = ANY ($1) AND lane IN ('w', 't') AND timeout <= $2
-         FOR NO KEY UPDATE SKIP LOCKED))
-     RETURNING seq, token, payload, attempts, timeout",
+macro_rules! lease {
+    ($row:literal) => {
+        Statement::new(concat!(
+            "UPDATE ONLY {table}
+             SET timeout = $2, token = greatest(token + 1, $3 + seq % 2048), leased = true, worker = $4,
+                 attempts = least(attempts, 2147483646) + 1,
+                 lane = CASE WHEN attempts >= $5 THEN 'l'::\"char\" ELSE 't' END
+             WHERE ", $row, " RETURNING seq, token, payload, attempts, timeout"
+        ))
+    };
+}
+// The caller's snapshot keeps each place from being used again. If its row has changed since the
+// scan, the statement does not see the row there.
+const LEASE: Statement =
+    lease!("ctid = (SELECT ctid FROM ONLY {table} WHERE ctid = $1 FOR NO KEY UPDATE SKIP LOCKED)");
+const LEASE_ALL: Statement = lease!(
+    "ctid = ANY (ARRAY(SELECT ctid FROM ONLY {table} WHERE ctid = ANY ($1) FOR NO KEY UPDATE SKIP LOCKED))"
 );
 
 /// A dirty scan takes no predicate locks. This takes those that stand for "nothing more is free".
@@ -49,24 +56,16 @@ impl Queue<'_> {
             loop {
                 let wanted = (count - claimed.len()).min(ENTRIES_AT_ONCE);
                 let places: Vec<_> = std::iter::from_fn(|| free.next()).take(wanted).collect();
-                if places.is_empty() {
-                    break;
-                }
+                let (statement, places) = match &places[..] {
+                    [] => break,
+                    [place] => (LEASE, place.into()),
+                    several => (LEASE_ALL, Param::array(several.iter())),
+                };
                 // 52 bits of microseconds last until 2142.
-                let (places, clock) = (
-                    Param::array(places.iter()),
-                    Time::now().0.wrapping_mul(2048),
-                );
-                let params = [
-                    places,
-                    now.into(),
-                    timeout,
-                    clock.into(),
-                    worker,
-                    before_last,
-                ];
+                let clock = Time::now().0.wrapping_mul(2048).into();
+                let params = [places, timeout, clock, worker, before_last];
                 param::reserve(&mut claimed, wanted);
-                claimed.extend(self.table.run(LEASE, &params).all::<5>());
+                claimed.extend(self.table.run(statement, &params).all::<5>());
             }
             let done = !claimed.is_empty() || free.is_thorough();
             free.end();

@@ -6,11 +6,11 @@ use std::collections::HashMap;
 use pgrx::pg_sys::{ACL_UPDATE, INT8OID, Oid, TEXTOID, TIMESTAMPTZOID, TransactionId};
 use serde::Deserialize;
 
-use super::store::{Kind, Privilege, Result, Store};
+use super::store::{Access, Result, Store, StoreKind};
 use crate::pg::local::Local;
 use crate::pg::param::{Param, Place};
-use crate::pg::plan::Statement;
 use crate::pg::scan::{Bound, DirtyScan};
+use crate::pg::statement::Statement;
 use crate::pg::user_table::{Right, Shape, UserTable};
 use crate::pg::{locks, xact};
 
@@ -28,12 +28,12 @@ pub const SHAPE: Shape = Shape {
 const BY_KEY: usize = 0;
 
 /// A role that may only draw must not move the counter.
-pub const MOVE: Privilege = Privilege {
+pub const MOVE: Access = Access {
     name: "UPDATE",
     rights: &[Right(ACL_UPDATE, 2)],
     writes: true,
 };
-pub const DRAW: Privilege = Privilege {
+pub const DRAW: Access = Access {
     name: "draw",
     rights: &[Right(ACL_UPDATE, 3)],
     writes: true,
@@ -64,7 +64,7 @@ const RAISE: Statement = Statement::new(
 const RACE_MS: i64 = 50;
 
 #[derive(Deserialize)]
-struct Settings {
+struct CounterSettings {
     start: i64,
 }
 
@@ -75,13 +75,13 @@ pub struct Counter<'a> {
 }
 
 impl<'a> Counter<'a> {
-    pub fn open(name: &'a [u8], privilege: &Privilege) -> Result<Self> {
-        let store = Store(Kind::Counter, name);
+    pub fn open(name: &'a [u8], privilege: &Access) -> Result<Self> {
+        let store = Store(StoreKind::Counter, name);
         Self::of(store, store.open(privilege)?)
     }
 
     pub fn of(store: Store<'a>, table: UserTable) -> Result<Self> {
-        let Settings { start } = store.settings(&table)?;
+        let CounterSettings { start } = store.settings(&table)?;
         let table = store.checked(table, &SHAPE)?;
         Ok(Self {
             store,

@@ -17,10 +17,10 @@ use pgrx::pg_sys::{
 };
 use serde::Deserialize;
 
-use super::store::{Kind, Privilege, Result, Store};
+use super::store::{Access, Result, Store, StoreKind};
 use crate::model::text::Text;
-use crate::pg::plan::Statement;
 use crate::pg::report::Report;
+use crate::pg::statement::Statement;
 use crate::pg::user_table::{Right, Shape, UserTable};
 use crate::pg::waiters::Topic;
 use crate::pg::{notify, roles};
@@ -52,23 +52,23 @@ const PAYLOAD: i16 = 9;
 pub const BY_SEQ: usize = 0;
 pub const BY_LANE: usize = 1;
 
-pub const PRODUCE: Privilege = Privilege {
+pub const PRODUCE: Access = Access {
     name: "produce",
     rights: &[Right(ACL_INSERT, PAYLOAD)],
     writes: true,
 };
-pub const CONSUME: Privilege = Privilege {
+pub const CONSUME: Access = Access {
     name: "consume",
     rights: &[Right(ACL_SELECT, PAYLOAD), Right(ACL_UPDATE, WORKER)],
     writes: true,
 };
 
-pub const READ: Privilege = Privilege {
+pub const READ: Access = Access {
     name: "read",
     rights: &[Right(ACL_SELECT, PAYLOAD)],
     writes: false,
 };
-pub const PURGE: Privilege = Privilege {
+pub const PURGE: Access = Access {
     name: "SELECT, DELETE",
     rights: &[Right(ACL_SELECT, SEQ), Right(ACL_DELETE, SEQ)],
     writes: true,
@@ -82,7 +82,7 @@ pub const MOST_ENTRIES: usize = 1_000_000;
 pub const ENTRIES_AT_ONCE: usize = 1000;
 
 #[derive(Deserialize)]
-pub struct Settings {
+pub struct QueueSettings {
     pub gapless: bool,
     /// The counter or sequence that gives `seq`.
     numbers: String,
@@ -99,12 +99,12 @@ pub struct Settings {
 pub struct Queue<'a> {
     pub store: Store<'a>,
     pub table: UserTable,
-    pub settings: Settings,
+    pub settings: QueueSettings,
 }
 
 impl<'a> Queue<'a> {
-    pub fn open(name: &'a [u8], privilege: &Privilege) -> Result<Self> {
-        let store = Store(Kind::Queue, name);
+    pub fn open(name: &'a [u8], privilege: &Access) -> Result<Self> {
+        let store = Store(StoreKind::Queue, name);
         Self::of(store, store.open(privilege)?)
     }
 
@@ -138,7 +138,7 @@ impl<'a> Queue<'a> {
     pub fn find_part(&self, role: &str, writes: bool) -> Option<UserTable> {
         let stem = self.settings.numbers.strip_suffix("numbers")?;
         UserTable::find(
-            Kind::Queue.schema(),
+            StoreKind::Queue.schema(),
             format!("{stem}{role}").as_bytes(),
             writes,
         )

@@ -5,7 +5,7 @@ use pgrx::pg_sys::{INT8OID, TEXTOID, TIMESTAMPTZOID};
 use super::entries::{BY_LANE, BY_SEQ, ENTRIES_AT_ONCE, Queue};
 use super::store::Result;
 use crate::pg::param::{Param, Time};
-use crate::pg::plan::Statement;
+use crate::pg::statement::Statement;
 use crate::pg::user_table::Shape;
 
 const ERRORS: Shape = Shape {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::bookmark::{Bookmark, Head, Position, Span};
+use super::bookmark::{Bookmark, Head, LaneKey, Span};
 use super::entries::{BY_LANE, SEQ, TIMED, TIMEOUT, WAITING};
 use crate::pg::param::{Place, Time};
 use crate::pg::scan::{Bound, DirtyScan};
@@ -33,7 +33,7 @@ pub struct Lane {
     horizon: i64,
     seen: Vec<Span>,
     /// The latest entry that was read.
-    reached: Option<Position>,
+    reached: Option<LaneKey>,
     ended: bool,
 }
 

@@ -3,9 +3,9 @@
 
 use super::entries::{BY_LANE, Queue, READ};
 use super::readers::READERS;
-use super::store::{Kind, Result, Store};
+use super::store::{Result, Store, StoreKind};
 use crate::pg::param::{Param, Time};
-use crate::pg::plan::Statement;
+use crate::pg::statement::Statement;
 
 const COUNTS: Statement = Statement::new(
     "SELECT to_jsonb(counts) FROM (
@@ -27,7 +27,7 @@ const LIST_READERS: Statement = Statement::new(
 
 /// The answer is JSON.
 pub fn inspect(name: &[u8], subject: &[u8]) -> Result<Option<Param>> {
-    let store = Store(Kind::Queue, name);
+    let store = Store(StoreKind::Queue, name);
     let queue = Queue::unchecked(store, store.open(&READ)?)?;
     let rows = match subject {
         b"slowest" => return Ok(queue.slowest()?.map(|[_, json]| json)),

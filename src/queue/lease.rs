@@ -7,7 +7,7 @@ use super::entries::{BY_SEQ, ENTRIES_AT_ONCE, FINISHED, Queue};
 use super::free::Lane;
 use super::store::Result;
 use crate::pg::param::{self, Param, Time};
-use crate::pg::plan::Statement;
+use crate::pg::statement::Statement;
 
 #[derive(Clone, Copy)]
 pub struct Lease {

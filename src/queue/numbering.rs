@@ -6,7 +6,8 @@ use super::store::Result;
 use crate::model::text::Text;
 use crate::pg::deferred::Insertion;
 use crate::pg::param::{self, Param, Place};
-use crate::pg::plan::{Rows, Statement};
+use crate::pg::plan::Tuples;
+use crate::pg::statement::Statement;
 use crate::pg::user_table::UserTable;
 
 const COLUMNS: Statement = Statement::new(
@@ -102,7 +103,7 @@ fn run(
     purpose: &str,
     compose: impl FnOnce(&Text, &Text, &str) -> String,
     params: &[Param],
-) -> Rows {
+) -> Tuples {
     let sql = || {
         let columns = Param::array(insertion.columns.iter().map(|&column| i32::from(column)));
         let found = table

@@ -7,7 +7,7 @@ use super::entries::{BY_SEQ, FINISHED, Queue, TIMED, WAITING};
 use super::store::Result;
 use crate::pg::names;
 use crate::pg::param::{self, Param, Time};
-use crate::pg::plan::Statement;
+use crate::pg::statement::Statement;
 use crate::pg::waiters::Topic;
 
 const INSERT: Statement =

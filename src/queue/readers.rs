@@ -11,8 +11,8 @@ use super::entries::{BY_SEQ, MOST_ENTRIES, Queue};
 use super::store::{self, Result};
 use crate::model::text::Text;
 use crate::pg::param::{Param, Time};
-use crate::pg::plan::Statement;
 use crate::pg::report::Report;
+use crate::pg::statement::Statement;
 use crate::pg::user_table::{Shape, UserTable};
 use crate::pg::waiters::{Topic, TopicLock};
 
@@ -128,7 +128,6 @@ impl Queue<'_> {
     pub fn seek(&self, reader: &[u8], after: Option<i64>) -> Result<bool> {
         let found = self.reader(reader, FIND.latest())?;
         let (readers, _) = found.ok_or_else(|| self.no_reader(reader))?;
-        // A transaction that reads for the reader may also trim, so wait for its row last.
         readers.run(SEEK, &[reader.into(), self.new_position(after)?.into()]);
         self.wake_at_commit(Topic::Readers, usize::MAX);
         Ok(true)

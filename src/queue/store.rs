@@ -14,24 +14,24 @@ use crate::pg::{roles, session};
 pub type Result<T> = std::result::Result<T, Report>;
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Kind {
+pub enum StoreKind {
     Counter,
     Queue,
 }
 
 /// A counter or a queue, as an error names it.
 #[derive(Clone, Copy)]
-pub struct Store<'a>(pub Kind, pub &'a [u8]);
+pub struct Store<'a>(pub StoreKind, pub &'a [u8]);
 
 /// What a role can be granted, and the rights on the table that stand for it.
-pub struct Privilege {
+pub struct Access {
     /// "draw", or as `seg_queue_grant` calls it. For anything else, the rights in SQL's words.
     pub name: &'static str,
     pub rights: &'static [Right],
     pub writes: bool,
 }
 
-impl Kind {
+impl StoreKind {
     pub fn schema(self) -> &'static CStr {
         [c"seg_gapless", c"seg_queue"][self as usize]
     }
@@ -46,7 +46,7 @@ impl Display for Store<'_> {
 
 impl Store<'_> {
     /// Locks its table, if the caller has the privilege.
-    pub fn open(self, privilege: &Privilege) -> Result<UserTable> {
+    pub fn open(self, privilege: &Access) -> Result<UserTable> {
         let Self(kind, name) = self;
         if privilege.writes && session::is_read_only() {
             return Err(self.is(b"25006", "cannot be changed in a read-only transaction"));

@@ -8,7 +8,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::entries::{CONSUME, Queue};
-use super::store::{Kind, Result, Store};
+use super::store::{Result, Store, StoreKind};
 use crate::pg::hooks::Event;
 use crate::pg::local::Local;
 use crate::pg::param::Time;
@@ -36,7 +36,7 @@ impl Queue<'_> {
 
 /// False once the deadline has passed.
 pub fn sleep(name: &[u8], deadline: Time, topic: Topic) -> Result<bool> {
-    let table = Store(Kind::Queue, name).open(&CONSUME)?;
+    let table = Store(StoreKind::Queue, name).open(&CONSUME)?;
     table.unlock();
     let (sleepers, now) = (TopicLock(table.oid, topic), Time::now());
     let attempt_us = WAITING
