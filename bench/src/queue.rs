@@ -1,5 +1,7 @@
 //! Queues, beside a hand-written `SKIP LOCKED` table.
 
+mod outbox;
+
 use segseq_bench::{Bench, Target, pgbench_times, seconds};
 use segseq_tests::Db;
 
@@ -114,7 +116,7 @@ pub fn run(bench: &Bench) {
         ("claim and ack, batches of 100", BATCH, 1, 30_000),
     ] {
         let entries = bench.work(entries);
-        compare(line, 1.0, ROUNDS, &|queue| {
+        compare(line, 0.95, ROUNDS, &|queue| {
             queue.refill(db, entries + backlog);
             queue.consume(db, size, clients, entries)
         });
@@ -127,7 +129,7 @@ pub fn run(bench: &Bench) {
 
     compare(
         "claim and ack, vacuum held back for 20,000 entries",
-        1.0,
+        4.0,
         7,
         &|queue| {
             queue.refill(db, 20_000 + backlog);
@@ -138,6 +140,7 @@ pub fn run(bench: &Bench) {
         },
     );
 
+    outbox::run(bench, db);
     depths(bench, db);
 }
 

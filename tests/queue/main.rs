@@ -1,11 +1,17 @@
 //! Gapless counters and queues, with several connections.
 
+mod at_commit;
 mod claims;
 mod counters;
 mod exactly_once;
 mod example;
+mod executor;
+mod hosts;
 mod leases;
+mod limits;
 mod moving;
 mod names;
 mod producers;
+mod readers;
 mod support;
+mod waiting;

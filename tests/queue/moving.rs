@@ -153,3 +153,68 @@ fn a_queue_with_a_new_owner_says_how_its_counter_can_follow() {
     conn.run("SET ROLE pg_monitor");
     assert_eq!(conn.ints(&push(1)), [2]);
 }
+
+/// Leaves entry 0 with an error, and a reader that has read it.
+const FAIL_AND_READ: &str = "
+    SELECT seg_queue_fail('q', seq, token, 'why', retry => false) FROM seg_queue_claim('q', '1 hour');
+    SELECT seg_queue_subscribe('q', 'r'); SELECT seg_queue_read('q', 'r', 1)";
+const ERROR_AND_LAG: &str = "SELECT error, lag FROM seg_queue_errors('q'), seg_queue_readers";
+
+#[test]
+fn roles_that_are_no_superusers_dump_and_restore_everything() {
+    let cluster = Cluster::shared();
+    cluster
+        .admin()
+        .run("CREATE ROLE keeper LOGIN; CREATE ROLE backup LOGIN");
+    let [source, target] = [(); 2].map(|()| {
+        let db = cluster.empty_database("OWNER keeper");
+        db.run("CREATE EXTENSION segseq");
+        db
+    });
+    let (keeper, heir) = (source.as_user("keeper"), target.as_user("keeper"));
+    keeper.run(SCHEMA);
+    keeper.run(&push(3));
+    keeper.run(FAIL_AND_READ);
+    keeper.run(
+        "SELECT seg_queue_grant(queue, 'backup', 'read'), seg_queue_push('loose', '0') FROM seg_queues;
+         CREATE TABLE invoices (tenant integer, number bigint); GRANT SELECT ON invoices, seg_gapless.c TO backup;
+         SELECT seg_gapless_attach('c', 'invoices', 'number', '{tenant}', true); INSERT INTO invoices VALUES (1)",
+    );
+    source.run("GRANT SELECT ON increment_config TO backup");
+    target.run("GRANT INSERT ON increment_config, seg_layouts TO keeper");
+    copy(&source.as_user("backup"), &heir, &["--no-comments"]);
+
+    let mut conn = heir.connect();
+    assert_eq!(conn.text(ERROR_AND_LAG), "why|2");
+    assert_eq!(
+        conn.text("SELECT seg_queue_push('q', '0'), seg_queue_push('loose', '0')"),
+        "3|2"
+    );
+    conn.run("INSERT INTO invoices VALUES (1)");
+    assert_eq!(
+        conn.ints("SELECT number FROM invoices ORDER BY 1"),
+        [100, 101]
+    );
+}
+
+#[test]
+fn a_queue_as_the_first_release_made_it_gets_errors_and_readers_from_its_consumers() {
+    let db = queue("retain => '1 day'", 3);
+    let mut conn = db.connect();
+    let beside = "SELECT string_agg(oid::regclass::text, ', ') FROM pg_class WHERE relname ~ '^segseq_.*_(errors|readers)$' AND relnamespace = 'seg_queue'::regnamespace";
+    let tables = conn.text(beside);
+    conn.run(&format!(
+        "DROP TABLE {tables}; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC"
+    ));
+    conn.run("SELECT seg_queue_grant('q', 'pg_monitor', 'consume'), seg_queue_trim('q'); SET ROLE pg_monitor");
+    assert!(
+        conn.texts("SELECT FROM seg_queue_errors('q') UNION ALL SELECT FROM seg_queue_readers")
+            .is_empty()
+    );
+    conn.run(FAIL_AND_READ);
+    assert_eq!(conn.text(ERROR_AND_LAG), "why|2");
+    for table in tables.split(", ") {
+        assert_eq!(conn.int(&format!("SELECT count(*) FROM {table}")), 1);
+        conn.fails(&format!("DELETE FROM {table}"), "42501");
+    }
+}

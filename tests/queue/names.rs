@@ -13,7 +13,9 @@ fn assert_all_distinct(conn: &mut Conn, names: &[&str]) {
         assert_eq!(conn.text(&first), "0|1", "{name}");
     }
     for name in &names {
+        conn.run(&format!("SELECT seg_queue_subscribe({name}, {name})"));
         for source in [
+            format!("seg_queue_read({name}, {name})"),
             format!("seg_queue_tail({name})"),
             format!("seg_queue_claim({name}, '1 hour', 9, {name})"),
         ] {
@@ -102,6 +104,15 @@ fn every_call_resolves_with_untyped_parameters() {
         "queue_extend($1, $2, $3, $4)",
         "queue_release($1, $2, $3)",
         "queue_tail($1, $2, $3)",
+        "queue_claim_wait($1, $2, $3, $4, $5)",
+        "queue_fail($1, $2, $3, $4, $5, $6, $7)",
+        "queue_cancel($1, $2)",
+        "queue_push_at_commit($1, $2, $3)",
+        "queue_create_log($1, $2, $3)",
+        "queue_subscribe($1, $2, $3)",
+        "queue_read($1, $2, $3, $4)",
+        "gapless_setval($1, $2, $3)",
+        "gapless_attach($1, $2, $3, $4, $5)",
     ] {
         let statement = conn
             .prepare(&format!("SELECT * FROM seg_{call}"))

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod failover;
+mod queues;
 mod routing;
 
 use segseq_tests::{Cluster, CommandExt, Db, Stop, assert_distinct};

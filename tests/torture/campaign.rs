@@ -263,9 +263,9 @@ impl<'a> Campaign<'a> {
                 }
                 session
                     .conn
-                    .bool("SELECT sum(ready + leased) = 0 FROM seg_queues")
+                    .bool("SELECT sum(ready + leased + delayed) = 0 FROM seg_queues")
             });
-            Ok(())
+            session.check_the_outbox()
         });
         self.wait_until("the last lines of the logs are read", || true);
         let receipts = self.check_values();
