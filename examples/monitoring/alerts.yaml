@@ -24,6 +24,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Sequence {{ $labels.name }} in {{ $labels.datname }} cannot refill. See seg_sequences.last_error."
+      - alert: SegseqDeadEntries
+        expr: segseq_queue_dead > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Queue {{ $labels.queue }} in {{ $labels.datname }} has {{ $value }} dead entries. See seg_queue_errors."
+      - alert: SegseqReaderLagging
+        expr: segseq_reader_lag > 10000
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Reader {{ $labels.reader }} of queue {{ $labels.queue }} in {{ $labels.datname }} is {{ $value }} entries behind."
+      - alert: SegseqReaderStalled
+        expr: segseq_check_findings{code="reader_stalled"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A reader in {{ $labels.datname }} has stopped, so its queue grows. See seg_queue_readers."
       - alert: SegseqCheckFoundError
         expr: segseq_check_findings{severity="error"} > 0
         labels: {severity: critical}

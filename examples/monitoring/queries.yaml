@@ -15,6 +15,26 @@ segseq:
     - waits: {usage: COUNTER, description: Draws that waited for a refill}
     - seconds_left: {usage: GAUGE, description: Time to exhaustion at the present rate}
     - failing: {usage: GAUGE, description: Whether the last refill failed}
+# Counting reads each queue whole, so it is done once a minute.
+segseq_queue:
+  cache_seconds: 60
+  query: >-
+    SELECT current_database() AS datname, queue, ready, dead,
+           coalesce(extract(epoch FROM oldest_ready_age)::float8, 0) AS oldest_ready_seconds
+    FROM seg_queues WHERE dead IS NOT NULL
+  metrics:
+    - datname: {usage: LABEL, description: Database}
+    - queue: {usage: LABEL, description: Queue}
+    - ready: {usage: GAUGE, description: Entries that a consumer can claim}
+    - dead: {usage: GAUGE, description: Entries that have used up their attempts}
+    - oldest_ready_seconds: {usage: GAUGE, description: Age of the oldest entry that is ready}
+segseq_reader:
+  query: SELECT current_database() AS datname, queue, reader, lag FROM seg_queue_readers
+  metrics:
+    - datname: {usage: LABEL, description: Database}
+    - queue: {usage: LABEL, description: Queue}
+    - reader: {usage: LABEL, description: Named reader}
+    - lag: {usage: GAUGE, description: Entries that the reader has yet to read}
 segseq_check:
   cache_seconds: 300
   query: >-

@@ -98,6 +98,18 @@ fn each_alert_fires_for_its_trouble_and_none_for_a_healthy_database() {
     db.run("GRANT pg_read_all_data TO watcher");
     expect(&[]);
 
+    db.run(
+        "SELECT seg_queue_create('jobs', 1, '1 microsecond'), seg_queue_subscribe('jobs', 'audit');
+         SELECT count(*) FROM seg_queue_push_batch('jobs', array_fill('0'::jsonb, '{10001}'));
+         SELECT seg_queue_claim('jobs', '1 microsecond')",
+    );
+    expect(&[
+        "SegseqDeadEntries",
+        "SegseqReaderLagging",
+        "SegseqReaderStalled",
+    ]);
+    db.run("SELECT seg_queue_drop('jobs')");
+
     db.run("SELECT seg_setval('orders', 2000000000)");
     expect(&["SegseqReferenceTooNarrow"]);
     db.run("DROP TABLE items; SELECT seg_create('short', start => 97, max_value => 100)");
