@@ -15,7 +15,7 @@ COMMENT ON FUNCTION segseq_internal.gapless_key IS 'segseq: the text of a value 
 
 -- A BEFORE trigger sees a generated column as NULL, so its expression stands in for it.
 CREATE FUNCTION segseq_internal.gapless_columns(relation oid, columns smallint[], OUT number name, OUT key_sql text)
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     SELECT min(a.attname) FILTER (WHERE c.place = 1),
            format(CASE count(*) WHEN 1 THEN $e$''::text$e$ WHEN 2 THEN '%s' ELSE 'ROW(%s)' END, string_agg(
