@@ -4,10 +4,13 @@
 -- seg_queue_alter or another consumer. The two public functions set no search_path, as that would
 -- reach the triggers on the queue. So they qualify every name, and use no operator.
 
-CREATE FUNCTION segseq_internal.queue_deadline(queue text, wait interval)
+-- A query of PL/pgSQL would copy a huge name into its plan before the library could refuse it.
+CREATE FUNCTION segseq_internal.queue_deadline(queue text, wait interval, worker_or_reader text)
 RETURNS timestamptz LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF wait = '0' THEN
+    IF greatest(octet_length(queue), octet_length(worker_or_reader)) > 8192 THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'the name of a queue, a worker or a reader is longer than 8192 bytes';
+    ELSIF wait = '0' THEN
         RETURN NULL;
     END IF;
     PERFORM segseq_internal.store_require('wait', wait, wait > '0', 'zero or more');
@@ -20,7 +23,7 @@ BEGIN
     RETURN clock_timestamp() + wait;
 END $$;
 
-COMMENT ON FUNCTION segseq_internal.queue_deadline IS 'segseq: when a wait for a queue ends; NULL if the caller does not wait';
+COMMENT ON FUNCTION segseq_internal.queue_deadline IS 'segseq: checks the arguments of a call that may wait, and says when the wait ends; NULL if the caller does not wait';
 
 CREATE FUNCTION segseq_internal.queue_sleep(queue text, deadline timestamptz, as_reader boolean)
 RETURNS timestamptz LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_queue_sleep';
@@ -31,7 +34,7 @@ CREATE FUNCTION seg_queue_claim_wait(queue text, lease interval, wait interval, 
 RETURNS TABLE (seq bigint, token bigint, payload jsonb, attempts integer, timeout timestamptz)
 LANGUAGE plpgsql ROWS 10 AS $$
 DECLARE
-    deadline pg_catalog.timestamptz := segseq_internal.queue_deadline(queue, wait);
+    deadline pg_catalog.timestamptz := segseq_internal.queue_deadline(queue, wait, worker);
 BEGIN
     WHILE deadline IS NOT NULL LOOP
         BEGIN
@@ -59,7 +62,7 @@ CREATE FUNCTION seg_queue_read(queue text, reader text, count integer DEFAULT 10
 RETURNS TABLE (seq bigint, payload jsonb, pushed_at timestamptz)
 LANGUAGE plpgsql ROWS 100 AS $$
 DECLARE
-    deadline pg_catalog.timestamptz := segseq_internal.queue_deadline(queue, wait);
+    deadline pg_catalog.timestamptz := segseq_internal.queue_deadline(queue, wait, reader);
 BEGIN
     WHILE deadline IS NOT NULL LOOP
         BEGIN

@@ -1,4 +1,5 @@
 -- Named readers. seg_queue_read is with the other function that waits.
+-- A custom plan would copy a huge name before the library could refuse it.
 
 CREATE FUNCTION segseq_internal.queue_set_reader(queue text, reader text, action text, after bigint)
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_queue_set_reader';
@@ -6,7 +7,7 @@ RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_queue_set_reader';
 COMMENT ON FUNCTION segseq_internal.queue_set_reader IS 'segseq: does "subscribe", "seek" or "unsubscribe"; false if there was nothing to do';
 
 CREATE FUNCTION seg_queue_subscribe(queue text, reader text, after bigint DEFAULT NULL)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     PERFORM segseq_internal.store_lock('queue', queue);
     PERFORM segseq_internal.queue_set_reader(queue, reader, 'subscribe', after);
@@ -15,7 +16,7 @@ END $$;
 COMMENT ON FUNCTION seg_queue_subscribe IS 'adds a named reader at the oldest entry of a queue, or after a seq; does nothing if the reader exists';
 
 CREATE FUNCTION seg_queue_seek(queue text, reader text, after bigint)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     PERFORM segseq_internal.store_require('after', after), segseq_internal.store_lock('queue', queue);
     PERFORM segseq_internal.queue_set_reader(queue, reader, 'seek', after);
@@ -24,7 +25,7 @@ END $$;
 COMMENT ON FUNCTION seg_queue_seek IS 'moves a named reader, so that it goes on with the entry after a seq';
 
 CREATE FUNCTION seg_queue_unsubscribe(queue text, reader text)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     PERFORM segseq_internal.store_lock('queue', queue);
     IF NOT segseq_internal.queue_set_reader(queue, reader, 'unsubscribe', NULL) THEN
