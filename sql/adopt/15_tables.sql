@@ -108,17 +108,19 @@ COMMENT ON FUNCTION segseq_internal.storing IS 'segseq internal: the tables that
 CREATE FUNCTION segseq_internal.drawing_columns(sequence_name text) RETURNS SETOF segseq_internal.table_column
 LANGUAGE plpgsql STABLE STRICT ROWS 3 SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = on AS $$
 DECLARE
-    bytes constant text := (
-        SELECT '% ' || string_agg(CASE WHEN ascii(letter) < 128 THEN ascii(letter) || ' ' ELSE '%' END, '' ORDER BY place) || '%'
-        FROM string_to_table(sequence_name, NULL) WITH ORDINALITY letters (letter, place));
+    -- Of its longest stretch of ASCII, because other bytes are printed with or without a sign.
+    bytes constant text := coalesce((
+        SELECT string_agg(' ' || ascii(letter), '' ORDER BY place) FROM string_to_table(
+            (SELECT m[1] FROM regexp_matches(sequence_name, '[ -~]+', 'g') m ORDER BY length(m[1]) DESC LIMIT 1), NULL
+        ) WITH ORDINALITY letters (letter, place)), '');
 BEGIN
     RETURN QUERY
     WITH candidates (relation, attnum) AS MATERIALIZED (
-        SELECT adrelid, adnum FROM pg_attrdef WHERE adbin::text LIKE bytes
+        SELECT adrelid, adnum FROM pg_attrdef WHERE strpos(adbin::text, bytes) > 0
         UNION ALL
-        SELECT d.objid, d.objsubid FROM segseq_internal.dependents('seg_nextval') u
-        JOIN pg_depend d ON u.classid = 'pg_type'::regclass AND d.refclassid = u.classid AND d.refobjid = u.objid AND d.classid = 'pg_class'::regclass
-        WHERE (SELECT relkind FROM pg_class WHERE oid = d.objid) <> 'v'
+        SELECT d.objid, d.objsubid FROM pg_type t,
+            LATERAL (SELECT * FROM pg_depend WHERE refclassid = t.tableoid AND refobjid = t.oid OFFSET 0) d
+        WHERE t.typtype = 'd' AND strpos(t.typdefaultbin::text, bytes) > 0 AND d.classid = 'pg_class'::regclass AND (SELECT relkind FROM pg_class WHERE oid = d.objid) <> 'v'
     )
     SELECT * FROM (
         SELECT a.attrelid::regclass, a.attname::text COLLATE "default"

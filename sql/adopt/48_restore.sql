@@ -159,8 +159,10 @@ RETURNS segseq_internal.native
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     home   constant text := (SELECT nspname FROM pg_namespace n JOIN pg_extension e ON e.extnamespace = n.oid WHERE extname = 'segseq');
-    stem   text := coalesce(native.name, rtrim(config.table_name, '_') || '_' || config.column_name);
-    suffix constant text := CASE WHEN native.name IS NULL THEN '_seq' ELSE '' END;
+    -- Even without a note, a name that seg_attach_all gave tells that of the old sequence.
+    known  constant text := coalesce(native.name, substring(config.table_name FROM '^[^.]+[.](.+_seq)$'));
+    stem   text := coalesce(known, rtrim(config.table_name, '_') || '_' || config.column_name);
+    suffix constant text := CASE WHEN known IS NULL THEN '_seq' ELSE '' END;
     tables record;
 BEGIN
     SELECT (array_agg(nspname ORDER BY rank))[1]::text AS schema, (array_agg(pg_get_userbyid(relowner) ORDER BY rank))[1]::text AS owner,

@@ -110,6 +110,11 @@ REVOKE CREATE ON SCHEMA genes FROM PUBLIC;
 SELECT action, problem FROM seg_attach_all('genes');
 SELECT seg_nextval('genes.location_id_seq');
 
+-- A schema-only dump brings no notes. The column is a serial again all the same.
+DELETE FROM segseq_internal.notes;
+SELECT relation, sequence FROM seg_detach_all('genes');
+SELECT pg_get_serial_sequence('genes.location', 'id'), data_type FROM pg_sequences WHERE schemaname = 'genes';
+
 -- Bad arguments.
 SELECT * FROM seg_attach_all(NULL);
 SELECT * FROM seg_attach_all('"shop"');
