@@ -28,12 +28,16 @@ CREATE FUNCTION segseq_internal.check_sources() RETURNS SETOF segseq_internal.fi
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH drawing AS MATERIALIZED (
         SELECT name, array_agg(relation) AS relations, min(shard_from) AS shard_from FROM @extschema@.seg_columns GROUP BY name
+    ), candidates AS MATERIALIZED (
+        -- Most sequences have no source table, and one join shows which may.
+        SELECT c AS config, c.table_name::text AS name FROM @extschema@.increment_config c
+        WHERE c.flag = 0 AND c.table_total > 0 AND segseq_internal.source_name(c.table_name)::name IN (SELECT relname FROM pg_class)
     ), sources AS MATERIALIZED (
-        SELECT c AS config, c.table_name::text AS name, source, d.shard_from
-        FROM @extschema@.increment_config c
-        LEFT JOIN drawing d ON d.name = c.table_name
-        CROSS JOIN LATERAL segseq_internal.sources(c, segseq_internal.schemas_of(d.relations)) source
-        WHERE c.flag = 0 AND c.table_total > 0 AND source <> ALL (coalesce(d.relations, '{}'))
+        SELECT c.config, c.name, source, d.shard_from
+        FROM candidates c
+        LEFT JOIN drawing d USING (name)
+        CROSS JOIN LATERAL segseq_internal.sources(c.config, segseq_internal.schemas_of(d.relations)) source
+        WHERE source <> ALL (coalesce(d.relations, '{}'))
     )
     SELECT f.severity, f.code, t.name, f.problem, f.fix
     FROM sources t JOIN @extschema@.seg_sequences s USING (name)

@@ -1,5 +1,9 @@
 -- The source table, which a family is named after, and the IDs that are older than a sequence.
 
+CREATE FUNCTION segseq_internal.source_name(name text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$ SELECT rtrim(name, '_-. ') $$;
+COMMENT ON FUNCTION segseq_internal.source_name IS 'segseq internal: the name of a sequence without the separator at its end';
+
 -- The source of "messages_" is "messages": beside the tables that draw, or else the only one of that name.
 -- A parent of the family is no source, because it is attached together with the family.
 CREATE FUNCTION segseq_internal.sources(config increment_config, schemas oid[]) RETURNS SETOF regclass
@@ -11,7 +15,7 @@ BEGIN
     IF config.table_total = 0 THEN
         RETURN;
     END IF;
-    stem.table_name := rtrim(config.table_name, '_-. ');
+    stem.table_name := segseq_internal.source_name(config.table_name);
     stem.table_total := 0;
     candidates := ARRAY(SELECT relation FROM segseq_internal.namesakes(stem, NULL));
     IF candidates = '{}' THEN
