@@ -1,7 +1,6 @@
 //! A pool: the values that one database holds in memory for one sequence. Every method is one
 //! atomic step under the pool's lock.
 
-#[path = "pool_refill.rs"]
 mod refill;
 
 use super::Clock;
