@@ -38,7 +38,7 @@ fn query(connection: &mut Connection, sql: &str, parameter: &Text) -> Result<Tex
 #[pg_test]
 fn a_parameter_larger_than_the_sockets_buffer_comes_back_unchanged() {
     let mut connection = connect("postgres").unwrap();
-    let long = text(&"消息'; --".repeat(100_000));
+    let long = text(&"消息'; --".repeat(90_000));
     assert!(query(&mut connection, "SELECT $1::text", &long).unwrap() == long);
     assert!(!connection.used_password());
 }

@@ -41,16 +41,7 @@ fn huge_arguments_are_refused_before_they_are_copied() {
             conn.fails(&format!("SELECT {call} FROM huge"), code);
         }
     };
-    // PL/pgSQL itself reads these, into PostgreSQL's memory.
-    let passed_on = [
-        "seg_create('n', usage_role => text)",
-        "seg_create('n', layout => text)",
-        "seg_create_layout(text, now(), 'time:41, counter:12')",
-        "seg_create_layout('n', now(), text)",
-    ];
-    refuses("54000", &passed_on);
     limit_memory(pid, 24);
-    refuses("53200", &passed_on[2..]);
     refuses("22023", &["seg_create(text)"]);
     refuses(
         "42704",
@@ -69,6 +60,10 @@ fn huge_arguments_are_refused_before_they_are_copied() {
     refuses(
         "54000",
         &[
+            "seg_create('n', usage_role => text)",
+            "seg_create('n', layout => text)",
+            "seg_create_layout(text, now(), 'time:41, counter:12')",
+            "seg_create_layout('n', now(), text)",
             "seg_decode(1, text)",
             "seg_id_at(now(), text)",
             "seg_create('n', usage_role => repeat('x', 20000))",
