@@ -236,7 +236,8 @@ BEGIN
         END IF;
         id := segseq_internal.relation_named(native.schema, native.name);
     END IF;
-    IF NOT (is_new AND is_done) THEN
+    -- In a lent schema, an event trigger has moved the new sequence into the block, which its next value may lie outside.
+    IF NOT (is_new AND is_done) OR (SELECT (seqmin, seqmax) <> (native.minimum, native.maximum) FROM pg_sequence WHERE seqrelid = id) THEN
         -- RESTART makes the sequence's storage new, so that a rollback undoes the setval too.
         EXECUTE format('ALTER SEQUENCE %s AS %s %s RESTART', id, native.type, options);
     END IF;
