@@ -5,7 +5,7 @@ use std::path::Path;
 
 use segseq_tests::{Stop, assert_distinct, repository, wait_until};
 
-use crate::sandbox::{Sandbox, version};
+use crate::sandbox::Sandbox;
 
 /// Swaps in a library whose shared memory has another version's fingerprint.
 fn install_another_version(sandbox: &Sandbox) {

@@ -194,10 +194,9 @@ fn evict_pools(campaign: &mut Campaign) -> bool {
     for filler in 1..=FILLERS {
         conn.run(&format!("SELECT seg_nextval('filler_{filler}')"));
     }
-    assert!(
-        conn.int("SELECT count(*) FROM segseq_internal.pools()") <= POOLS,
-        "no pool was evicted"
-    );
+    // An evicted sequence is still listed if its range is parked, but its counters are gone.
+    let pools = conn.int("SELECT count(*) FROM segseq_internal.pools() WHERE draws > 0");
+    assert!(pools <= POOLS, "no pool was evicted");
     true
 }
 
