@@ -45,28 +45,25 @@ END $$;
 COMMENT ON FUNCTION segseq_internal.queue_glance IS
     'segseq: queue_inspect for a list of queues; NULL for one that the caller may not read, that cannot be used, or that was dropped meanwhile';
 
-CREATE FUNCTION segseq_internal.queue_readable(queue text, OUT relation regclass, OUT settings jsonb)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    SELECT * INTO relation, settings FROM segseq_internal.store_of('queue', queue);
-    IF NOT has_table_privilege(relation, 'SELECT') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('permission denied for queue "%s"', queue),
-            HINT = format('GRANT SELECT ON %s TO %I;', relation, current_user);
-    END IF;
-END $$;
+CREATE FUNCTION segseq_internal.queue_list(queue text, only_state text, after bigint, count bigint, horizon timestamptz, slowest bigint)
+RETURNS TABLE (seq bigint, state text, payload jsonb, attempts integer, worker text, pushed_at timestamptz, timeout timestamptz)
+LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_queue_list';
 
-COMMENT ON FUNCTION segseq_internal.queue_readable IS 'segseq: finds a queue that the caller may read';
+COMMENT ON FUNCTION segseq_internal.queue_list IS
+    'segseq: the entries in a state, or in any if that is empty; it leaves out those up to the slowest reader that were finished by the horizon';
+
+CREATE FUNCTION segseq_internal.queue_newest(queue text)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_queue_newest';
+
+COMMENT ON FUNCTION segseq_internal.queue_newest IS 'segseq: the last seq that was pushed to a gapless queue; -1 before the first';
 
 CREATE FUNCTION seg_queue_tail(queue text, after bigint DEFAULT -1, count integer DEFAULT 100)
 RETURNS TABLE (seq bigint, payload jsonb, pushed_at timestamptz)
-LANGUAGE plpgsql ROWS 100 SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+LANGUAGE plpgsql ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    store record := segseq_internal.queue_readable(queue);
-    settings jsonb := store.settings;
-    retention interval := segseq_internal.queue_retention(store.settings);
-    kept text := format('SELECT * FROM %s WHERE seq > $1 AND (lane <> ''f'' OR timeout > $2 OR seq > %L)',
-        store.relation, segseq_internal.queue_inspect(queue, 'slowest'));
+    settings jsonb := (segseq_internal.store_of('queue', queue)).settings;
+    retention interval := segseq_internal.queue_retention(settings);
+    slowest bigint := coalesce(segseq_internal.queue_inspect(queue, 'slowest')::bigint, 9223372036854775807);
     horizon timestamptz := clock_timestamp() - retention;
     newest bigint;
     resume bigint;
@@ -82,20 +79,17 @@ BEGIN
     END IF;
 
     -- Read first: an entry up to this one that the next query does not find is gone for good.
-    EXECUTE format('SELECT coalesce((SELECT last_value FROM seg_queue.%I), (SELECT max(seq) FROM %s), -1)',
-        settings ->> 'numbers', store.relation) INTO newest;
+    newest := segseq_internal.queue_newest(queue);
     IF newest <= after THEN
         RETURN;
     END IF;
 
     -- Stop before a hole; the next call reports it.
-    RETURN QUERY EXECUTE format($sql$
-        SELECT seq, payload, pushed_at
-        FROM (SELECT *, row_number() OVER (ORDER BY seq) AS place FROM (%s AND seq <= $3) kept) numbered
-        WHERE seq = $1 + place ORDER BY seq
-        $sql$, kept) USING after, horizon, after + least(count, newest - after);
+    RETURN QUERY SELECT e.seq, e.payload, e.pushed_at
+    FROM segseq_internal.queue_list(queue, '', after, least(count, newest - after), horizon, slowest) WITH ORDINALITY e
+    WHERE e.seq = after + e.ordinality;
     IF NOT FOUND THEN
-        EXECUTE format('SELECT min(seq) - 1 FROM (%s) kept', kept) INTO resume USING after, horizon;
+        resume := (SELECT e.seq - 1 FROM segseq_internal.queue_list(queue, '', after, 1, horizon, slowest) e);
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('queue "%s" no longer has entry %s', queue, after + 1),
             DETAIL = 'The entry is past retention, or was purged.',
@@ -111,13 +105,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM segseq_internal.queue_require_state(only_state), segseq_internal.store_require('after', after);
     PERFORM segseq_internal.store_require('count', count, count >= 1, 'at least 1') WHERE count IS NOT NULL;
-    RETURN QUERY EXECUTE format($sql$
-        SELECT seq, state, payload, attempts, worker, pushed_at, nullif(timeout, '-infinity')
-        FROM (SELECT *, %s(lane, leased, timeout, $1) AS state FROM %s) entries
-        WHERE seq > $3 AND ($2 IS NULL OR state = $2) AND ($2 IS DISTINCT FROM 'dead' OR lane = 'l')
-        ORDER BY seq LIMIT $4
-        $sql$, 'segseq_internal.queue_state', (segseq_internal.queue_readable(queue)).relation)
-    USING clock_timestamp(), only_state, after, count;
+    PERFORM segseq_internal.store_of('queue', queue);
+    RETURN QUERY SELECT * FROM segseq_internal.queue_list(
+        queue, coalesce(only_state, ''), after, coalesce(count, 9223372036854775807), '-infinity', -1);
 END $$;
 
 COMMENT ON FUNCTION seg_queue_entries IS 'lists the entries of a queue, or those that are ready, delayed, leased, dead or finished';

@@ -262,7 +262,7 @@ impl<I: IntoIterator<Item = Vec<Value>>> Returned for Rows<I> {
 
 /// Where the rows of a function that returns a set go.
 pub(super) struct ResultSet {
-    store: *mut pg_sys::Tuplestorestate,
+    pub store: *mut pg_sys::Tuplestorestate,
     pub columns: Columns<'static>,
 }
 

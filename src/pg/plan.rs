@@ -1,5 +1,6 @@
 //! One cached plan, and running it in the executor. See `statement` for why SPI does not run it.
 
+use super::entry::ResultSet;
 use super::identity::as_owner;
 use super::local::Local;
 use super::param::Param;
@@ -100,7 +101,14 @@ impl KeptPlan {
         unsafe { (*(*self.statement).planTree).type_ == NodeTag::T_CustomScan }
     }
 
-    pub fn run(&self, owner: Oid, params: &[Param], is_latest: bool) -> Tuples {
+    /// With a `set`, the rows go there instead, and must have its columns.
+    pub fn run(
+        &self,
+        owner: Oid,
+        params: &[Param],
+        is_latest: bool,
+        set: Option<&ResultSet>,
+    ) -> Tuples {
         assert!(params.iter().map(|param| &param.kind).eq(&self.parameters));
         sys::CommandCounterIncrement();
         // SAFETY: the steps of SPI_execute_plan. The parameters are of the plan's types, and
@@ -133,6 +141,7 @@ impl KeptPlan {
                 },
                 memory: pg_sys::CurrentMemoryContext,
                 tuples: null_mut(),
+                store: set.map_or(null_mut(), |set| set.store),
             };
             let take_snapshot =
                 [sys::GetTransactionSnapshot, sys::GetLatestSnapshot][usize::from(is_latest)];
@@ -215,6 +224,7 @@ struct Collector {
     receiver: pg_sys::DestReceiver,
     memory: pg_sys::MemoryContext,
     tuples: *mut pg_sys::List,
+    store: *mut pg_sys::Tuplestorestate,
 }
 
 unsafe extern "C-unwind" fn collect(
@@ -223,12 +233,18 @@ unsafe extern "C-unwind" fn collect(
 ) -> bool {
     unsafe extern "C-unwind" {
         fn lappend(list: *mut pg_sys::List, item: pg_sys::HeapTuple) -> *mut pg_sys::List;
+        fn tuplestore_puttupleslot(
+            to: *mut pg_sys::Tuplestorestate,
+            row: *mut pg_sys::TupleTableSlot,
+        );
     }
     // SAFETY: the receiver is a collector. An error may jump over this frame, which drops nothing.
     unsafe {
         let collector = &mut *receiver.cast::<Collector>();
         let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(collector.memory);
-        if let Some(copy) = (*(*slot).tts_ops).copy_heap_tuple {
+        if !collector.store.is_null() {
+            tuplestore_puttupleslot(collector.store, slot);
+        } else if let Some(copy) = (*(*slot).tts_ops).copy_heap_tuple {
             collector.tuples = lappend(collector.tuples, copy(slot));
         }
         pg_sys::CurrentMemoryContext = outer;

@@ -5,6 +5,8 @@
 //! which is when PostgreSQL checks privileges. It runs with the caller's, and so do all triggers and
 //! constraints. SPI cannot change the user between those steps.
 
+use super::call::{Call, Reply};
+use super::entry::{ResultSet, Returned};
 use super::identity::as_owner;
 use super::local::Local;
 use super::param::Param;
@@ -52,6 +54,18 @@ impl Statement {
     }
 }
 
+/// A statement whose rows are the result of a function, which declares the same columns. There may
+/// be any number of them, as they spill to disk.
+pub struct Query<const N: usize>(pub UserTable, pub Statement, pub [Param; N]);
+
+impl<const N: usize> Returned for Query<N> {
+    fn reply(self, call: Call, _: Oid) -> Reply {
+        let Self(table, statement, params) = self;
+        table.run_into(&table, statement, &params, Some(&call.result_set()));
+        Reply::NULL
+    }
+}
+
 struct Cached {
     plan: KeptPlan,
     /// What `check` has found while this plan was valid: the table's columns, and its indexes.
@@ -64,11 +78,21 @@ static PLANS: Local<LazyCell<RefCell<Plans>>> = Local::new(LazyCell::new(RefCell
 impl UserTable {
     /// Runs a statement, with a snapshot such as any new statement would get.
     pub fn run(&self, statement: Statement, params: &[Param]) -> Tuples {
-        self.run_with(self, statement, params)
+        self.run_into(self, statement, params, None)
     }
 
     /// `{other}` stands for another table of the same owner.
     pub fn run_with(&self, other: &Self, statement: Statement, params: &[Param]) -> Tuples {
+        self.run_into(other, statement, params, None)
+    }
+
+    fn run_into(
+        &self,
+        other: &Self,
+        statement: Statement,
+        params: &[Param],
+        set: Option<&ResultSet>,
+    ) -> Tuples {
         let sql = || {
             let pieces = statement
                 .sql
@@ -77,7 +101,9 @@ impl UserTable {
             pieces.collect::<Vec<_>>().join(&self.name())
         };
         let cached = self.plan(statement.sql, statement.index, sql, params);
-        cached.plan.run(self.owner, params, statement.is_latest)
+        cached
+            .plan
+            .run(self.owner, params, statement.is_latest, set)
     }
 
     /// Runs a statement whose text, for one `key`, changes only with the table's definition.
@@ -89,7 +115,7 @@ impl UserTable {
     ) -> Tuples {
         self.plan(key, None, sql, params)
             .plan
-            .run(self.owner, params, false)
+            .run(self.owner, params, false, None)
     }
 
     /// The error says why the table cannot be used. A table that has passed is not looked at again

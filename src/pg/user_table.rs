@@ -19,6 +19,8 @@ pub struct Shape {
 /// A right on the column of that number, or on its whole table.
 #[derive(Clone, Copy)]
 pub struct Right(pub u32, pub i16);
+/// In place of a column: a right on single columns is not enough.
+pub const WHOLE_TABLE: i16 = 0;
 
 /// A table that is locked until the transaction ends.
 pub struct UserTable {
@@ -110,7 +112,8 @@ impl UserTable {
     pub fn allows(&self, Right(mode, column): Right) -> bool {
         let (user, granted) = (session::user(), pg_sys::AclResult::ACLCHECK_OK);
         sys::pg_class_aclcheck(self.oid, user, mode as _) == granted
-            || sys::pg_attribute_aclcheck(self.oid, column, user, mode as _) == granted
+            || column != WHOLE_TABLE
+                && sys::pg_attribute_aclcheck(self.oid, column, user, mode as _) == granted
     }
 
     pub(super) fn check_row_security(&self) -> Result<(), &'static str> {

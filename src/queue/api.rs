@@ -205,15 +205,6 @@ fn apply_max_attempts(queue: &[u8]) -> Result<()> {
     Queue::open(queue, &CONSUME).map(|queue| queue.apply_max_attempts())
 }
 
-sql_function!(segseq_queue_forget_errors = forget_errors(queue));
-fn forget_errors(queue: &[u8]) -> Result<()> {
-    // Upkeep must go on working in a queue that cannot be used.
-    if let Ok(queue) = Queue::open(queue, &READ) {
-        queue.forget_errors_of_finished();
-    }
-    Ok(())
-}
-
 sql_function!(segseq_store_settings = store_settings(schema, name));
 fn store_settings(schema: Text, name: &[u8]) -> Result<Option<Text>> {
     let table = UserTable::find(&schema.to_c(), name, false).inspect(UserTable::unlock);

@@ -16,6 +16,7 @@ mod numbering;
 mod push;
 mod readers;
 mod store;
+mod upkeep;
 mod waiting;
 
 use crate::pg::hooks::Event;

@@ -74,6 +74,53 @@ SELECT count(*) FROM seg_check() WHERE code ~ 'queue|reader';
 SELECT count(*) FROM seg_queue_errors('jobs');
 SELECT count(*) FROM seg_queue_entries('posing');
 
+-- The same for every function that takes a name. A backend folds an index expression only once.
+SET ROLE keeper;
+DROP TRIGGER who ON seg_queue.jobs;
+SELECT format('CREATE INDEX ON %s ((spy()))', oid::regclass) FROM pg_class
+WHERE relnamespace = 'seg_queue'::regnamespace AND relkind = 'r' AND relname <> 'jobs' ORDER BY relname \gexec
+CREATE INDEX ON seg_gapless.c ((drawn_at > spy()));
+CREATE INDEX ON invoices ((spy()));
+\pset format unaligned
+\pset tuples_only on
+\c
+SELECT seg_queue_push('jobs', '1');
+\c
+SELECT seg_queue_subscribe('jobs', 'r');
+\c
+SELECT seq FROM seg_queue_read('jobs', 'r');
+\c
+SELECT seq FROM seg_queue_tail('jobs');
+\c
+SELECT seg_queue_fail('jobs', seq, token, 'why', retry => false) FROM seg_queue_claim('jobs', '1 hour');
+\c
+SELECT seq, state FROM seg_queue_entries('jobs');
+\c
+SELECT seg_queue_requeue('jobs');
+\c
+SELECT seg_queue_alter('jobs', max_attempts => 3, retain => '2 days');
+\c
+SELECT seg_queue_trim('jobs');
+\c
+SELECT seg_queue_purge('jobs');
+\c
+SELECT seg_gapless_setval('c', 50);
+\c
+SELECT seg_gapless_attach('c', 'invoices', 'number');
+\c
+SELECT seg_gapless_next('c');
+\c
+SELECT seg_gapless_detach('c', 'invoices'), seg_gapless_drop('c');
+
+-- Internal functions ask for the same rights as the public ones.
+GRANT SELECT (payload) ON seg_queue.jobs TO writer;
+SET ROLE writer;
+SELECT FROM segseq_internal.queue_list('jobs', '', -1, 1, '-infinity', -1);
+SET ROLE watcher;
+SELECT segseq_internal.queue_revive('jobs', '{}', true);
+SELECT segseq_internal.queue_delete('jobs', '', 'infinity');
+RESET ROLE;
+
 -- The caller's search_path does not reach our statements.
 CREATE SCHEMA hostile;
 CREATE FUNCTION hostile.never(bigint, bigint) RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE 'hostile'; END$$;
