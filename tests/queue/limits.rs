@@ -15,15 +15,18 @@ fn limit_memory(conn: &mut Conn, megabytes: u64) {
 #[test]
 fn input_past_a_limit_is_refused_and_below_it_at_worst_lacks_memory() {
     let cluster = Cluster::started();
-    let mut conn = cluster.database().connect();
-    conn.run(
+    let db = cluster.database();
+    db.run(
         "SELECT seg_queue_create('q', retain => '1 day'), seg_gapless_create('c');
          CREATE TABLE huge AS SELECT text, to_jsonb(text) AS json FROM repeat('x', 70000000) text;
          CREATE TABLE batches AS SELECT array_fill('0'::jsonb, '{9000000}') AS over, array_fill('0'::jsonb, '{1000000}') AS under,
                                         array_fill(0::bigint, '{1000001}') AS seqs",
     );
+    // A new backend has no freed memory to use again. The limit leaves room to unpack `under`, but
+    // not to number its entries as well.
+    let mut conn = db.connect();
     conn.run("SET jit = off");
-    limit_memory(&mut conn, 50);
+    limit_memory(&mut conn, 30);
     for call in [
         "queue_push(text, '1')",
         "queue_push('q', json)",
