@@ -15,18 +15,20 @@ pub struct Lease {
     pub token: i64,
 }
 
-/// For one entry, and for several. Their seqs ascend, so `width_bucket` finds each one's token by
-/// a binary search, where a join could be planned badly.
+/// For one entry, for consecutive ones, which take one descent of the index, and for any others.
+/// Their seqs ascend, so `width_bucket` finds each one's token by a binary search, where a join
+/// could be planned badly.
 macro_rules! for_leases {
     ($change:literal) => {
         [
             Statement::by(BY_SEQ, concat!($change, " WHERE seq = $1 AND token = $2 AND leased RETURNING seq, attempts")),
+            Statement::by(BY_SEQ, concat!($change, " WHERE seq BETWEEN $1 AND $3 AND token = $2[seq - $1 + 1] AND leased RETURNING seq, attempts")),
             Statement::by(BY_SEQ, concat!($change, " WHERE seq = ANY ($1) AND token = $2[width_bucket(seq, $1)] AND leased RETURNING seq, attempts")),
         ]
     };
 }
-const DELETE: [Statement; 2] = for_leases!("DELETE FROM ONLY {table}");
-const RETAIN: [Statement; 2] =
+const DELETE: [Statement; 3] = for_leases!("DELETE FROM ONLY {table}");
+const RETAIN: [Statement; 3] =
     for_leases!("UPDATE ONLY {table} SET lane = 'f', leased = false, timeout = clock_timestamp()");
 
 const EXTEND: Statement = Statement::by(
@@ -54,7 +56,7 @@ impl Queue<'_> {
     /// Returns the seqs of the entries that it finished, in the order of `leases`.
     pub fn ack(&self, leases: impl Iterator<Item = Lease>) -> Result<Vec<i64>> {
         let retains = self.settings.retain_us > 0;
-        let [one, several] = if retains { RETAIN } else { DELETE };
+        let [one, consecutive, several] = if retains { RETAIN } else { DELETE };
         let (mut leases, mut finished) = (leases.peekable(), Vec::new());
         while let Some(first) = leases.next() {
             let mut run = vec![first];
@@ -64,11 +66,14 @@ impl Queue<'_> {
                 run.push(next);
             }
             let column = |part: fn(&Lease) -> i64| Param::array(run.iter().map(part));
-            let rows = match run.len() {
-                1 => self.table.run(one, &[first.seq.into(), first.token.into()]),
-                _ => self
+            let (from, to) = (first.seq, run[run.len() - 1].seq);
+            let tokens = || column(|it| it.token);
+            let rows = match to.abs_diff(from) {
+                0 => self.table.run(one, &[from.into(), first.token.into()]),
+                span if span < run.len() as u64 => self
                     .table
-                    .run(several, &[column(|it| it.seq), column(|it| it.token)]),
+                    .run(consecutive, &[from.into(), tokens(), to.into()]),
+                _ => self.table.run(several, &[column(|it| it.seq), tokens()]),
             };
             param::reserve(&mut finished, run.len());
             finished.extend(rows.all().map(|[seq, _]| seq.int()));

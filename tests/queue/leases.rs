@@ -150,3 +150,23 @@ fn requeueing_voids_the_last_token() {
         1
     );
 }
+
+#[test]
+fn a_batch_ack_checks_each_entry_against_its_own_token() {
+    for options in ["", "retain => '1 day'"] {
+        let mut conn = queue(options, 8).connect();
+        conn.run("CREATE TABLE held AS SELECT seq, token FROM seg_queue_claim('q', '1 hour', 8)");
+        // Consecutive seqs, then seqs with gaps. Entries 2 and 5 come with a wrong token.
+        for (seqs, finished) in [("1, 2, 3", [1, 3]), ("0, 5, 7", [0, 7])] {
+            let ack = format!(
+                "SELECT seg_queue_ack_batch('q', array_agg(seq ORDER BY seq), array_agg(token + (seq IN (2, 5))::int ORDER BY seq))
+                 FROM held WHERE seq IN ({seqs})"
+            );
+            assert_eq!(conn.ints(&ack), finished);
+        }
+        let extremes = "SELECT seg_queue_ack_batch('q', '{-9223372036854775808, 9223372036854775807}', '{1, 1}')";
+        assert!(conn.ints(extremes).is_empty());
+        let leased = conn.ints("SELECT seq FROM seg_queue_entries('q', 'leased')");
+        assert_eq!(leased, [2, 4, 5, 6]);
+    }
+}
