@@ -1,14 +1,58 @@
 //! What work needs that is put off until the commit.
 
 use super::call::{Call, Reply};
+use super::local::Local;
 use super::param::{Large, Param, Place};
+use super::report::{self, Report};
 use super::user_table::{UserTable, describe};
 use super::{sys, xact};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
-use std::ffi::c_int;
+use std::cell::Cell;
+use std::ffi::{CStr, c_int};
 
 pub use sys::AfterTriggerFireDeferred as fire_triggers;
+
+type Finish = fn() -> Result<(), Report>;
+static FINISH: Local<Cell<Finish>> = Local::new(Cell::new(|| Ok(())));
+
+/// Has `finish` run as the transaction commits or is prepared, unless the present savepoint is
+/// rolled back.
+///
+/// A transaction callback is too late for users' triggers. postgres_fdw may have closed its remote
+/// transactions by then, and stops the server if it finds a new one after the commit. PostgreSQL
+/// expects users' code for the last time when it drops the portals, after the deferred triggers.
+/// So a hidden portal's cleanup does the work.
+pub fn before_commit(finish: Finish) {
+    const PORTAL: &CStr = c"<segseq at commit>";
+    report::callback!(fn cleanup(_portal: pg_sys::Portal) = dropped());
+    fn dropped() -> Result<(), Report> {
+        let Some(portal) = sys::GetPortalByName(PORTAL).filter(|_| sys::IsTransactionState())
+        else {
+            return Ok(());
+        };
+        if sys::ActiveSnapshotSet() || sys::GetCurrentTransactionNestLevel() > 1 {
+            let message = "cannot close all cursors while segseq has work for the commit";
+            return Err(Report::new(b"55000", message).hint("Close the cursors by name."));
+        }
+        // A trigger must not drop it a second time. An abort takes the pin away too.
+        sys::PinPortal(portal);
+        FINISH.get()()?;
+        sys::UnpinPortal(portal);
+        Ok(())
+    }
+    if sys::GetPortalByName(PORTAL).is_none() {
+        FINISH.set(finish);
+        let portal = sys::CreatePortal(PORTAL, false, false).as_ptr();
+        // SAFETY: the portal is new, and its maker is meant to set these. One that is done
+        // cannot be run, and can be dropped.
+        unsafe {
+            (*portal).status = pg_sys::PortalStatus::PORTAL_DONE;
+            (*portal).visible = false;
+            (*portal).cleanup = Some(cleanup);
+        }
+    }
+}
 
 /// What a trigger function returns after a row.
 pub const NO_ROW: Reply = Reply::VOID;

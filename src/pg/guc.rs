@@ -103,6 +103,19 @@ pub fn force(name: &CStr, value: &CStr) {
     }
 }
 
+pub fn search_path() -> Text {
+    show(c"search_path").unwrap_or_default()
+}
+
+/// Runs `body` with this `search_path`. Whatever it sets is undone afterwards.
+pub fn on_path<R>(path: &CStr, body: impl FnOnce() -> R) -> R {
+    let settings = sys::NewGUCNestLevel();
+    set_local(c"search_path", path);
+    let result = body();
+    sys::AtEOXact_GUC(false, settings);
+    result
+}
+
 /// Like `SET LOCAL`.
 pub(super) fn set_local(name: &CStr, value: &CStr) {
     let (context, source) = (GucContext::PGC_USERSET, GucSource::PGC_S_SESSION);

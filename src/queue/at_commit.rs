@@ -20,7 +20,7 @@ use crate::pg::identity::Identity;
 use crate::pg::local::Local;
 use crate::pg::param::{self, Param, Place};
 use crate::pg::user_table::UserTable;
-use crate::pg::xact;
+use crate::pg::{guc, xact};
 
 /// What many pieces of work share.
 #[derive(Clone, PartialEq)]
@@ -28,8 +28,9 @@ pub struct Source {
     kind: StoreKind,
     name: Text,
     table: Oid,
-    /// Triggers run as whoever asked for the work.
+    /// Triggers run as whoever asked for the work, and find what they would have found then.
     caller: Identity,
+    search_path: Text,
     pub insertion: Option<Insertion>,
 }
 
@@ -71,8 +72,10 @@ pub fn defer(
         name: name.into(),
         table: table.oid,
         caller,
+        search_path: guc::search_path(),
         insertion,
     };
+    deferred::before_commit(|| xact::at_commit(|| xact::despite_read_only(finish)));
     let mut sources = SOURCES.borrow_mut();
     let source = sources
         .iter()
@@ -96,10 +99,13 @@ pub fn defer(
 
 pub fn on_transaction(event: Event) -> Result<()> {
     match event {
-        Event::Closing if !SOURCES.borrow().is_empty() => {
-            return xact::at_commit(|| xact::despite_read_only(finish));
+        Event::Closing => {
+            if let Some(late) = PENDING.borrow().iter().flatten().next() {
+                let source = &SOURCES.borrow()[late.source];
+                let why = "cannot be used this late in a commit";
+                return Err(source.store().is(b"55000", why));
+            }
         }
-        Event::Closing => {}
         Event::Closed | Event::Aborted => drop((PENDING.take(), SOURCES.take())),
         Event::SavepointAborted => {
             let aborted = xact::subtransaction_number();
@@ -124,7 +130,7 @@ fn finish() -> Result<()> {
         });
         numbering::number(rows)?;
         push(&pending, &sources)?;
-        // PostgreSQL has fired its deferred triggers already, and would not check these rows.
+        // What these ask for joins the work that is left, in the same order.
         deferred::fire_triggers();
     }
     Ok(())
@@ -163,6 +169,10 @@ impl Source {
     }
 
     pub fn step<R>(&self, body: impl FnOnce() -> R) -> R {
-        self.caller.during(|| deferred::step(body))
+        let body = || self.caller.during(|| deferred::step(body));
+        if guc::search_path() == self.search_path {
+            return body();
+        }
+        guc::on_path(&self.search_path.to_c(), body)
     }
 }

@@ -1,6 +1,6 @@
 //! Work at commit, beside other transactions.
 
-use segseq_tests::Db;
+use segseq_tests::{Cluster, Db};
 
 use crate::support::*;
 
@@ -79,4 +79,24 @@ fn a_commit_that_cannot_have_its_counter_fails_and_loses_no_number() {
         late.ints("SELECT seq FROM seg_queue.q ORDER BY 1"),
         [0, 1, 2]
     );
+}
+
+/// postgres_fdw stops the server if a remote transaction begins after it has closed the others.
+#[test]
+fn a_trigger_may_write_to_a_foreign_table() {
+    let cluster = Cluster::started();
+    let (db, remote) = (cluster.database(), cluster.database());
+    remote.run("CREATE TABLE copies (seq bigint)");
+    db.link("remote", &remote);
+    db.run(
+        "SELECT seg_queue_create('q');
+         CREATE FOREIGN TABLE copies (seq bigint) SERVER remote;
+         CREATE FUNCTION copy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO copies VALUES (NEW.seq); RETURN NULL; END';
+         CREATE TRIGGER copy AFTER INSERT ON seg_queue.q FOR EACH ROW EXECUTE FUNCTION copy()",
+    );
+    let mut conn = db.connect();
+    conn.run(PUSH);
+    conn.run(&format!("{PUSH}; INSERT INTO copies VALUES (-1)"));
+    let copies = remote.connect().ints("SELECT seq FROM copies ORDER BY 1");
+    assert_eq!(copies, [-1, 0, 1]);
 }

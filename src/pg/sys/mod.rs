@@ -70,6 +70,7 @@ unsafe extern "C" {
     pub safe fn GetCurrentSubTransactionId() -> u32;
     pub safe fn GetCurrentTimestamp() -> i64;
     pub safe fn GetCurrentTransactionIdIfAny() -> TransactionId;
+    pub safe fn GetCurrentTransactionNestLevel() -> c_int;
     pub safe fn GetTopTransactionIdIfAny() -> TransactionId;
     pub safe fn GetUserId() -> Oid;
     pub safe fn IsInParallelMode() -> bool;

@@ -16,13 +16,17 @@ unsafe extern "C" {
 
 functions! { bound:
     safe fn BlessTupleDesc(columns: Columns<'_>) -> Columns<'static>;
+    safe fn CreatePortal(name: &CStr, replace: bool, silently: bool) -> Valid<'static, pg_sys::PortalData>;
     safe fn CreateTupleDescCopy(columns: Columns<'_>) -> Columns<'static>;
     safe fn GetForeignDataWrapper(wrapper: Oid) -> Valid<'static, pg_sys::ForeignDataWrapper>;
     safe fn GetForeignServerByName(name: &CStr, missing_ok: bool) -> Option<Valid<'static, pg_sys::ForeignServer>>;
+    safe fn GetPortalByName(name: &CStr) -> Option<Valid<'static, pg_sys::PortalData>>;
     safe fn GetSystemIdentifier() -> u64;
     #[cfg(not(feature = "pg14"))]
     safe fn GetWALInsertionTimeLine() -> u32;
     safe fn MemoryContextAlloc(memory: Memory<'_>, size: usize) -> *mut c_void;
+    safe fn PinPortal(portal: Valid<'_, pg_sys::PortalData>);
+    safe fn UnpinPortal(portal: Valid<'_, pg_sys::PortalData>);
     safe fn ScanKeyInit(key: &mut pg_sys::ScanKeyData, column: i16, strategy: u16, function: Oid, value: Datum);
     safe fn WaitLatch(latch: Valid<'_, pg_sys::Latch>, events: c_int, limit_ms: c_long, event: u32) -> c_int;
     safe fn XactLockTableWait(

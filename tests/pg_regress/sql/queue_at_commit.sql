@@ -62,3 +62,33 @@ SELECT seg_queue_push('outbox', '0');
 -- It would run after the restriction of a refresh has ended.
 CREATE MATERIALIZED VIEW sly AS SELECT seg_queue_push_at_commit('outbox', '1')::text WITH NO DATA;
 REFRESH MATERIALIZED VIEW sly;
+
+-- A trigger finds what it would have found at the call, and a cursor that it opens ends with the transaction.
+CREATE SCHEMA private;
+CREATE FUNCTION private.whose() RETURNS text LANGUAGE sql RETURN 'the definer''s';
+CREATE FUNCTION public.whose() RETURNS text LANGUAGE sql RETURN 'the session''s';
+CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    rest refcursor := 'left open';
+BEGIN
+    RAISE NOTICE 'the trigger calls % function', whose();
+    OPEN rest FOR SELECT 1;
+    RETURN NULL;
+END $$;
+SELECT seg_queue_create('told');
+CREATE TRIGGER tell AFTER INSERT ON seg_queue.told FOR EACH ROW EXECUTE FUNCTION tell();
+CREATE FUNCTION report() RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = private, pg_temp
+AS $$SELECT public.seg_queue_push_at_commit('told', '1')$$;
+SELECT report();
+SELECT count(*), current_setting('search_path') FROM pg_cursors;
+
+-- Closing all cursors cannot lose the work, nor bring it forward.
+BEGIN;
+SELECT seg_queue_push_at_commit('told', '2');
+SAVEPOINT s;
+CLOSE ALL;
+ROLLBACK TO s;
+SELECT count(*) FROM pg_cursors;
+SELECT count(*) FROM seg_queue.told;
+COMMIT;
+SELECT count(*) FROM seg_queue.told;
