@@ -25,6 +25,7 @@ const PLANNER_SETTINGS: [(&CStr, &CStr); 6] = [
 pub(super) struct KeptPlan {
     /// PostgreSQL tells a plan of changes only while its statement is kept.
     _prepared: Kept,
+    source: *mut pg_sys::CachedPlanSource,
     cached: *mut pg_sys::CachedPlan,
     statement: *mut pg_sys::PlannedStmt,
     sql: std::ffi::CString,
@@ -44,7 +45,7 @@ impl KeptPlan {
         let sql = Text::from(sql).to_c();
         let mut parameters: Vec<_> = params.iter().map(|param| param.kind).collect();
         // SAFETY: the text is one statement. Both handles are kept until `drop`.
-        let (_prepared, cached, statements) = unsafe {
+        let (_prepared, source, cached, statements) = unsafe {
             let outer_settings = pg_sys::NewGUCNestLevel();
             for (name, value) in PLANNER_SETTINGS {
                 let (context, source) = (
@@ -67,11 +68,12 @@ impl KeptPlan {
             let statements = sys::cells((*cached).stmt_list)
                 .iter()
                 .map(|cell| cell.ptr_value.cast());
-            (kept, cached, statements.collect::<Vec<_>>())
+            (kept, source.cast(), cached, statements.collect::<Vec<_>>())
         };
         let statement = statements.first().copied().unwrap_or(null_mut());
         let plan = Self {
             _prepared,
+            source,
             cached,
             statement,
             sql,
@@ -88,12 +90,13 @@ impl KeptPlan {
         plan
     }
 
-    /// PostgreSQL clears the flag when anything changes that the plan depends on. Asking it for the
-    /// plan again instead would parse the statement under the caller's `search_path`.
+    /// PostgreSQL clears these flags when anything changes that the plan depends on: only the
+    /// statement's, if the change comes during planning. Asking it for the plan again instead would
+    /// parse the statement under the caller's `search_path`.
     pub fn is_valid(&self) -> bool {
-        // SAFETY: we hold a reference to the plan.
-        let cached = unsafe { &*self.cached };
-        cached.is_valid && cached.saved_xmin == pg_sys::TransactionId::INVALID
+        // SAFETY: we keep the statement, and hold a reference to the plan.
+        let (source, cached) = unsafe { (&*self.source, &*self.cached) };
+        source.is_valid && cached.is_valid && cached.saved_xmin == pg_sys::TransactionId::INVALID
     }
 
     pub fn is_custom_scan(&self) -> bool {
