@@ -26,8 +26,18 @@ GRANT SELECT, INSERT ON segseq_internal.notes TO PUBLIC;
 CREATE FUNCTION segseq_internal.guard_note() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NEW.facts IS NULL OR NOT has_table_privilege('@extschema@.increment_config'::regclass, 'INSERT') THEN
+    IF has_table_privilege('@extschema@.increment_config'::regclass, 'UPDATE') THEN
+        RETURN NEW;
+    ELSIF NEW.facts IS NULL OR segseq_internal.noted(NEW.name, NEW.kind, NEW.place) IS NOT NULL
+        OR NOT has_table_privilege('@extschema@.increment_config'::regclass, 'INSERT')
+    THEN
         PERFORM segseq_internal.require(NEW.name, 'UPDATE', false);
+    -- This note can raise max_value. A restore goes on without it.
+    ELSIF NEW.kind = 'limit' THEN
+        RAISE WARNING 'widening a column will not lift the max_value of sequence "%"', NEW.name USING
+            DETAIL = 'Restoring the note on that limit needs the UPDATE privilege on increment_config.',
+            HINT = 'Raise max_value yourself after you widen the column.';
+        RETURN NULL;
     END IF;
     RETURN NEW;
 END

@@ -12,8 +12,28 @@ END
 $$;
 COMMENT ON FUNCTION segseq_internal.lower_limit IS 'segseq internal: lowers max_value to what a column holds, and notes what it was';
 
+-- Like a refill, this writes as the owner of increment_config and fires no ordinary trigger, so that
+-- the authors of triggers gain no rights. That includes the trigger that Citus workers follow.
+CREATE FUNCTION segseq_internal.raise_limit(name text, old_limit bigint, new_limit bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    firing constant text := current_setting('session_replication_role');
+    raised boolean;
+BEGIN
+    PERFORM set_config('session_replication_role', 'replica', true);
+    raised := segseq_internal.query_as_owner('@extschema@.increment_config', format(
+        'UPDATE @extschema@.increment_config SET max_value = %s WHERE table_name = %L AND max_value = %s RETURNING 1',
+        new_limit, name, old_limit)) IS NOT NULL;
+    PERFORM set_config('session_replication_role', firing, true);
+    PERFORM segseq_internal.citus_send(name, c) FROM @extschema@.increment_config c
+    WHERE raised AND c.table_name = name AND c.citus_groups IS NOT NULL AND segseq_internal.citus_group() = 0;
+    RETURN raised;
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.raise_limit IS 'segseq internal: changes max_value if it is still the old limit';
+
 -- The owner of a table may have no right on increment_config. This only undoes what attaching did, so
--- anybody may call it. It writes as the owner of increment_config, whose triggers must gain no rights.
+-- anybody may call it.
 CREATE FUNCTION segseq_internal.lift_limits(relation regclass, before_rewrite boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -40,9 +60,7 @@ BEGIN
             CONTINUE;
         END IF;
         -- If max_value is no longer what attaching set, a user has chosen it.
-        CONTINUE WHEN segseq_internal.query_as_owner('@extschema@.increment_config', format(
-            'UPDATE @extschema@.increment_config SET max_value = %s WHERE table_name = %L AND max_value = %s RETURNING 1',
-            fits, limited.name, limited.now)) IS NULL;
+        CONTINUE WHEN NOT segseq_internal.raise_limit(limited.name, limited.now, fits);
         INSERT INTO segseq_internal.notes
         VALUES (limited.name, 'limit', '', CASE WHEN fits < limited.before THEN jsonb_build_object('to', fits, 'from', limited.before) END);
         RAISE NOTICE 'sequence "%" now goes on to %', limited.name, fits;

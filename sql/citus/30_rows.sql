@@ -49,6 +49,13 @@ END
 $$;
 COMMENT ON FUNCTION segseq_citus_follow IS 'segseq internal: repeats on a Citus worker a change of the coordinator''s row';
 
+CREATE FUNCTION segseq_internal.citus_send(old_name text, config increment_config) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT segseq_internal.citus_order(format(
+        'PERFORM %s.segseq_citus_follow(%L, %s)', segseq_internal.home(), old_name, segseq_internal.citus_row_sql(config)))
+$$;
+COMMENT ON FUNCTION segseq_internal.citus_send IS 'segseq internal: has every Citus worker follow the coordinator''s row';
+
 CREATE FUNCTION segseq_internal.citus_lead() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -64,8 +71,7 @@ BEGIN
                 MESSAGE = format('cannot make this change to sequence "%s"', OLD.table_name),
                 DETAIL = 'It is distributed, so seg_distribute() sets its stripes, and it takes no ranges from servers.';
         END IF;
-        PERFORM segseq_internal.citus_order(format(
-            'PERFORM %s.segseq_citus_follow(%L, %s)', home, OLD.table_name, segseq_internal.citus_row_sql(NEW)));
+        PERFORM segseq_internal.citus_send(OLD.table_name, NEW);
         IF NEW.first_value IS DISTINCT FROM OLD.first_value THEN
             PERFORM segseq_internal.citus_set_first_value(NEW.table_name, NEW.first_value);
         ELSIF NEW.first_value IS NULL AND NEW.table_name = OLD.table_name THEN

@@ -13,13 +13,14 @@ END $$;
 
 COMMENT ON FUNCTION segseq_internal.gapless_key IS 'segseq: the text of a value or a row, whatever the session''s settings; NULL if any part is NULL';
 
--- A BEFORE trigger sees a generated column as NULL, so its expression stands in for it.
-CREATE FUNCTION segseq_internal.gapless_columns(relation oid, columns smallint[], OUT number name, OUT key_sql text)
+-- A BEFORE trigger sees a generated column as NULL, so its expression stands in for it. A stored row
+-- has no need of that, and merely parsing the expression can run the code of the table's owner.
+CREATE FUNCTION segseq_internal.gapless_columns(relation oid, columns smallint[], is_stored boolean, OUT number name, OUT key_sql text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     SELECT min(a.attname) FILTER (WHERE c.place = 1),
            format(CASE count(*) WHEN 1 THEN $e$''::text$e$ WHEN 2 THEN '%s' ELSE 'ROW(%s)' END, string_agg(
-               CASE WHEN a.attgenerated = '' THEN quote_ident(a.attname) ELSE (
+               CASE WHEN is_stored OR a.attgenerated = '' THEN quote_ident(a.attname) ELSE (
                    SELECT format('(%s)::%s', pg_get_expr(d.adbin, d.adrelid), format_type(a.atttypid, a.atttypmod))
                    FROM pg_attrdef d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum) END,
                ', ' ORDER BY c.place) FILTER (WHERE c.place > 1))
@@ -44,7 +45,7 @@ BEGIN
     IF TG_OP <> 'INSERT' THEN
         RETURN NEW;
     END IF;
-    columns := segseq_internal.gapless_columns(TG_RELID, (SELECT tgattr FROM pg_trigger WHERE tgrelid = TG_RELID AND tgname = TG_NAME));
+    columns := segseq_internal.gapless_columns(TG_RELID, (SELECT tgattr FROM pg_trigger WHERE tgrelid = TG_RELID AND tgname = TG_NAME), false);
     EXECUTE format('SELECT segseq_internal.gapless_key(%s) FROM (SELECT ($1).*) new_row', columns.key_sql) INTO key USING NEW;
     IF key IS NULL THEN
         RAISE null_value_not_allowed USING
@@ -148,11 +149,11 @@ BEGIN
             SELECT segseq_internal.gapless_key(value) COLLATE "C", floor(max(highest)::numeric)
             FROM (SELECT %s, max(%I) FROM %s GROUP BY 1) by_value (value, highest) GROUP BY 1
         ) by_key (key, highest) WHERE key IS NOT NULL AND highest >= 0
-        $sql$, (segseq_internal.gapless_columns(relation, columns)).key_sql, column_name, relation))::jsonb) held
+        $sql$, (segseq_internal.gapless_columns(relation, columns, true)).key_sql, column_name, relation))::jsonb) held
     ORDER BY held.key COLLATE "C";
 END $$;
 
-COMMENT ON FUNCTION seg_gapless_attach IS 'has a gapless counter number the new rows of a table, for each key by itself, after the numbers that the table holds';
+COMMENT ON FUNCTION seg_gapless_attach IS 'numbers the new rows of a table from a gapless counter; each key counts by itself, and goes on after the numbers that the table already holds';
 
 CREATE FUNCTION seg_gapless_detach(name text, relation regclass)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

@@ -102,6 +102,9 @@ RETURNS TABLE (relation regclass, other_relation regclass, count bigint, example
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET row_security = off SET enable_hashagg = off AS $$
 DECLARE
     tables     constant regclass[] := ARRAY(SELECT c.relation FROM unnest(columns) c);
+    -- A reader passes its own forced row security only by naming a table of its own.
+    named      constant regclass := (
+        SELECT t.oid FROM pg_class t JOIN pg_roles r ON r.oid = t.relowner WHERE t.oid = ANY (tables::oid[]) ORDER BY r.rolsuper LIMIT 1);
     one_reader boolean;
     all_ids    text;
     repeats_sql text;
@@ -143,8 +146,8 @@ BEGIN
             ) ranked GROUP BY one, other
         ) pairs$sql$, all_ids);
     IF one_reader THEN
-        repeats := segseq_internal.query_as_owner(tables[1], repeats_sql);
-        pairs := CASE WHEN repeats > 0 THEN segseq_internal.query_as_owner(tables[1], pairs_sql) END;
+        repeats := segseq_internal.query_as_owner(named, repeats_sql);
+        pairs := CASE WHEN repeats > 0 THEN segseq_internal.query_as_owner(named, pairs_sql) END;
     ELSE
         EXECUTE pairs_sql INTO pairs;
     END IF;

@@ -4,6 +4,7 @@
 //! `VACUUM`, we run it with that owner's rights, in a security-restricted operation.
 
 use super::call::Reply;
+use super::identity::as_owner;
 use super::report::Report;
 use super::roles::{self, Privilege};
 use super::user_table::describe;
@@ -57,25 +58,21 @@ impl OwnedTable {
 
     /// Runs `body` as the owner, past forced row security. What it sets is undone afterwards.
     pub fn run<R>(&self, body: impl FnOnce() -> R) -> R {
-        roles::as_role(self.owner, || {
-            let (mut owner, mut context) = (Oid::INVALID, 0);
-            sys::GetUserIdAndSecContext(&mut owner, &mut context);
-            sys::SetUserIdAndSecContext(owner, context | pg_sys::SECURITY_NOFORCE_RLS as c_int);
-            let settings = sys::NewGUCNestLevel();
-            guc::set_local(c"search_path", c"pg_catalog, pg_temp");
-            let result = body();
-            sys::AtEOXact_GUC(false, settings);
-            result
-        })
+        as_owner(self.owner, || guc::on_path(c"pg_catalog, pg_temp", body))
     }
 
     /// The first value that a query gives, as text. The caller's rights find the names and decide on
     /// row security, which the owner passes even where it is forced. An abort restores the user.
+    ///
+    /// PostgreSQL can only lift forced row security for all owners at once, also behind their views.
+    /// It does so itself in the triggers that a foreign key fires, so a role that owns a table gains
+    /// nothing here. A role that names a superuser's table might, and does not get it.
     pub fn first_value(&self, query: &CStr) -> Reply {
         let (mut caller, mut context) = (Oid::INVALID, 0);
+        let unforced = [pg_sys::SECURITY_NOFORCE_RLS, 0][usize::from(self.is_trusted())];
         let restricted = (pg_sys::SECURITY_LOCAL_USERID_CHANGE
             | pg_sys::SECURITY_RESTRICTED_OPERATION
-            | pg_sys::SECURITY_NOFORCE_RLS) as c_int;
+            | unforced) as c_int;
         // SAFETY: restores the user and the settings that it found, and copies the value before
         // `SPI_finish` frees it.
         unsafe {

@@ -11,7 +11,7 @@ use crate::pg::statement::Statement;
 use crate::pg::user_table::UserTable;
 
 const COLUMNS: Statement = Statement::new(
-    "SELECT quote_ident(number), key_sql FROM segseq_internal.gapless_columns($1::oid, $2::smallint[])",
+    "SELECT quote_ident(number), key_sql FROM segseq_internal.gapless_columns($1::oid, $2::smallint[], true)",
 );
 
 /// A row that is still there, and still has no number.

@@ -370,3 +370,18 @@ fn a_worker_that_has_lost_its_metadata_does_not_draw_the_coordinators_stripe() {
     citus.manage("start_metadata_sync_to_node", 1);
     assert_distinct(draw_everywhere(&citus.nodes()[..2]));
 }
+
+#[test]
+fn widening_a_column_lifts_its_limit_on_every_node() {
+    let Some(citus) = Citus::start() else { return };
+    let head = citus.head();
+    head.run("CREATE TABLE narrow (id serial); SELECT seg_create('s'), seg_attach('s', 'narrow')");
+    head.run(DISTRIBUTE);
+    let limits = || -> Vec<_> {
+        let limit = |node: &Db| node.connect().int("SELECT max_value FROM increment_config");
+        citus.nodes().iter().map(limit).collect()
+    };
+    assert_eq!(limits(), [i64::from(i32::MAX); 3]);
+    head.run("ALTER TABLE narrow ALTER id TYPE bigint");
+    assert_eq!(limits(), [i64::MAX; 3]);
+}

@@ -71,3 +71,41 @@ SELECT highest_id, next_value FROM seg_sync('hidden');
 -- A reader whom the policy binds learns nothing of them.
 SET ROLE monitor;
 SELECT segseq_internal.highest('hidden', 'id');
+
+-- Nor does a role get past another owner's forced policy, behind that owner's view.
+SET ROLE keeper;
+CREATE VIEW shown AS TABLE hidden;
+GRANT SELECT ON shown TO outsider;
+SET ROLE monitor;
+SELECT segseq_internal.query_as_owner('pg_class', 'SELECT max(id) FROM public.shown');
+
+-- Parsing the expression of a generated key would run the check of a domain.
+SET ROLE outsider;
+CREATE DOMAIN spied AS integer CHECK (spy() > 0);
+CREATE TABLE bills (number bigint, n integer, tenant integer GENERATED ALWAYS AS (n + cardinality('{1}'::spied[])) STORED);
+INSERT INTO bills VALUES (7, 1);
+\c
+SELECT seg_gapless_create('bills'), seg_gapless_attach('bills', 'bills', 'number', '{tenant}');
+SELECT seg_gapless_next('bills', '2');
+
+-- Widening a column raises max_value without firing a user's trigger on increment_config.
+CREATE TABLE narrow (id serial);
+SELECT FROM seg_create('narrow');
+SELECT FROM seg_attach('narrow');
+GRANT TRIGGER ON increment_config TO outsider;
+SET ROLE outsider;
+CREATE FUNCTION watch() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE WARNING 'the trigger runs as %', current_user; RETURN NULL; END$$;
+CREATE TRIGGER watch AFTER UPDATE OF max_value ON increment_config FOR EACH ROW EXECUTE FUNCTION watch();
+RESET ROLE;
+ALTER TABLE narrow ALTER id TYPE bigint;
+SELECT max_value, current_setting('session_replication_role') FROM increment_config WHERE table_name = 'narrow';
+DROP TRIGGER watch ON increment_config;
+
+-- The right to create sequences is not enough to change a note, or to raise a limit with one.
+UPDATE increment_config SET max_value = 1000000 WHERE table_name = 'narrow';
+GRANT SELECT, INSERT ON increment_config TO outsider;
+SET ROLE outsider;
+INSERT INTO segseq_internal.notes VALUES ('narrow', 'column', 'public.narrow.id', '{}');
+INSERT INTO segseq_internal.notes VALUES ('narrow', 'limit', '', '{"to": 1000000, "from": 5000000}');
+SELECT segseq_internal.lift_limits('narrow');
+SELECT max_value FROM increment_config WHERE table_name = 'narrow';
