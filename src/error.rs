@@ -44,8 +44,8 @@ pub enum Error {
     BadLayout(Text, BadLayout),
     #[error("{id} is not an ID of layout \"{layout}\"")]
     NotOfLayout { id: i64, layout: Text, bits: u32 },
-    #[error("table increment_config of extension \"segseq\" does not exist")]
-    MissingTable,
+    #[error("relation {0} of extension \"segseq\" does not exist")]
+    MissingTable(&'static str),
     #[error("shard {shard} is out of range for sequence \"{name}\"")]
     ShardRange { name: Text, shard: i64, shards: i64 },
     #[error("sequence \"{0}\" needs a shard")]
@@ -195,7 +195,7 @@ impl From<Located> for Report {
             Error::MissingLayout(_) => with(b"42704").hint("seg_layouts lists them, and seg_create_layout() adds one."),
             Error::BadLayout(_, why) => with(b"22023").detail(why),
             Error::NotOfLayout { bits, .. } => with(b"22023").detail(format!("Its IDs have {bits} bits, and are not negative.")),
-            Error::MissingTable => with(b"42P01"),
+            Error::MissingTable(_) => with(b"42P01").hint("If it was renamed or moved, give it its name and its schema back."),
             Error::ShardRange { shards: 0, .. } => with(b"22023").detail("The sequence is not sharded, so its only shard is 0."),
             Error::ShardRange { shards, .. } => {
                 with(b"22023").detail(format!("The sequence has {shards} shards, numbered 0 to {}.", shards - 1))
@@ -207,8 +207,10 @@ impl From<Located> for Report {
             Error::Unsafe { name, why, schema } => with(b"55000").detail(why).hint(unsafe_hint(name, why, schema)),
             Error::Refused { reason, .. } => with(b"55000").detail(reason),
             Error::Unseen(_) => with(b"40001").hint("Try the transaction again."),
-            Error::Void(_) => with(b"55000").detail("Its flag in increment_config is 1."),
-            Error::NotDrawn(_) => with(b"55000"),
+            Error::Void(_) => with(b"55000")
+                .detail("Its flag in increment_config is 1.")
+                .hint("To draw from it again, set the flag to 0. If it was detached, attach its tables again in the same transaction."),
+            Error::NotDrawn(_) => with(b"55000").hint("Draw a value first, or get the ID with INSERT ... RETURNING."),
             Error::Unfit(_, why @ Unfit::FutureEpoch) => with(b"55000").detail(why),
             Error::Unfit(_, why) => with(b"55000")
                 .detail(why)
@@ -225,7 +227,7 @@ impl From<Located> for Report {
             Error::Exhausted { ends_at: Some(at), .. } => {
                 with(b"2200H").detail(format!("Its layout and max_value leave no IDs from {at} on."))
             }
-            Error::Exhausted { .. } => with(b"2200H"),
+            Error::Exhausted { .. } => with(b"2200H").hint("Widen the columns that draw from it, or raise its max_value in increment_config."),
             Error::SkipDue { name, schema } => with(b"55000")
                 .detail("There has been a failover or a recovery, so values above start_value may have been handed out.")
                 .hint(format!("Run SELECT {schema}.seg_skip(0, {}), and read the mark again.", name.literal())),
@@ -254,14 +256,14 @@ impl From<Located> for Report {
             Error::ConfigLocked => with(b"55P03").hint(TIMEOUT_HINT),
             Error::NoStandby(_) => with(b"08006")
                 .detail("The refill is waiting for the standbys in synchronous_standby_names.")
-                .hint("Bring a standby back, or turn off segseq.wait_for_standby."),
+                .hint("Bring a standby back. You can also turn off segseq.wait_for_standby, but a failover can then repeat values."),
             Error::NoServer(_, reasons) | Error::ServerBehind(_, reasons) => with(b"08006").detail(reasons),
             Error::ServersExhausted(_, reasons) => with(b"2200H").detail(reasons),
             Error::Clash { why, .. } => with(b"55000")
                 .detail(why)
                 .hint("Give the sequence the same node_total on each server, and each server its own segseq.node_id."),
             Error::Cycle(_) => with(CYCLE).detail("Following servers from one database to the next leads back to the first."),
-            Error::BadAsk(_) => with(b"22023"),
+            Error::BadAsk(_) => with(b"22023").detail("The request is not one that a segseq database sends to its servers."),
             Error::Unusable(server, why) => match why {
                 Unusable::Missing | Unusable::NoMapping(_) | Unusable::NoRole(_) => with(b"42704"),
                 Unusable::Wrapper(_) => with(b"22023"),

@@ -6,7 +6,7 @@ COMMENT ON FUNCTION segseq_assign_id IS
 
 CREATE FUNCTION seg_last_insert_id() RETURNS bigint LANGUAGE c PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION seg_last_insert_id IS
-    'the first auto_increment value of the latest statement on this connection that generated one; 0 if none has';
+    'returns the first ID that auto_increment generated in this connection''s latest insert, as LAST_INSERT_ID() does in MySQL; 0 if it has generated none';
 
 -- InnoDB numbers the rows that hold NULL or 0 when their column becomes AUTO_INCREMENT. A 0 is a real
 -- ID, and stays, if the column had a sequence before or if a foreign key may refer to it.

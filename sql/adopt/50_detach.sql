@@ -223,7 +223,7 @@ BEGIN
     RETURN (SELECT native FROM segseq_internal.detach(name, columns, false, force) LIMIT 1);
 END
 $$;
-COMMENT ON FUNCTION seg_detach IS 'moves the columns of a sequence to one native sequence above its mark, and voids it';
+COMMENT ON FUNCTION seg_detach IS 'makes the columns of a sequence draw from a native sequence that starts above all its values, and makes the segseq sequence void';
 
 -- A sequence goes as a whole, with the columns that it has in other schemas.
 CREATE FUNCTION segseq_internal.sequences_in(schema oid) RETURNS TABLE (name text, columns segseq_internal.table_column[])

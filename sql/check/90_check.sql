@@ -26,4 +26,4 @@ BEGIN
     ORDER BY array_position('{error, warning, notice}'::text[], f.severity), f.code, f.name, f.problem;
 END
 $$;
-COMMENT ON FUNCTION seg_check IS 'finds trouble before it bites, each with the SQL that mends it';
+COMMENT ON FUNCTION seg_check IS 'lists the problems that could repeat a value or stop a draw, each with the SQL that fixes it';

@@ -34,7 +34,7 @@ COMMENT ON FUNCTION seg_queue_ack_batch IS 'finishes entries, and returns the se
 CREATE FUNCTION seg_queue_extend(queue text, seq bigint, token bigint, lease interval)
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
 
-COMMENT ON FUNCTION seg_queue_extend IS 'makes a lease end that long from now; false if the token is no longer valid';
+COMMENT ON FUNCTION seg_queue_extend IS 'renews a lease, so that it ends the given time from now; false if the token is no longer valid';
 
 CREATE FUNCTION seg_queue_release(queue text, seq bigint, token bigint, delay interval DEFAULT '0')
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';

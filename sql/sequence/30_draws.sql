@@ -38,4 +38,4 @@ LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION seg_shard_of IS 'the shard that an ID carries; NULL for an ID from before the sequence''s first draw';
 
 CREATE FUNCTION seg_prewarm() RETURNS integer LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION seg_prewarm IS 'loads a range for every valid sequence, and returns how many have one';
+COMMENT ON FUNCTION seg_prewarm IS 'loads values into memory for every sequence that is not void, so that its first draw does not wait; returns how many sequences are ready';

@@ -3,7 +3,7 @@
 CREATE FUNCTION seg_setval(name text, value bigint, force boolean DEFAULT false) RETURNS bigint
 LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION seg_setval IS
-    'has every later value lie above the given one, or with force restarts there; returns the lowest that can still be drawn';
+    'moves a sequence so that every later value is above the given one, and returns the lowest value that can still be drawn; with force, it may also move back';
 
 CREATE FUNCTION segseq_internal.advance(name text, value bigint) RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_advance';
 COMMENT ON FUNCTION segseq_internal.advance IS 'segseq internal: seg_setval without its notice';
@@ -18,7 +18,7 @@ COMMENT ON FUNCTION segseq_internal.restripe IS 'segseq internal: seg_restripe, 
 CREATE FUNCTION seg_restripe(name text, node_total integer, start bigint) RETURNS void
 LANGUAGE sql AS $$ SELECT segseq_internal.restripe($1, $2, $3, NULL) $$;
 COMMENT ON FUNCTION seg_restripe IS
-    'changes the number of stripes; start must be above all that any node draws before it switches';
+    'changes the number of stripes; start must be above every value that any node draws before it makes the same change';
 
 CREATE FUNCTION segseq_internal.with_headroom(highest numeric, headroom bigint) RETURNS numeric
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$

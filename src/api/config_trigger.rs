@@ -100,8 +100,8 @@ fn inserted(config: Config, mut row: Row) -> Result<Option<Row>> {
         None => Some(edits::created(config, row)?),
     };
     let Some(mut row) = row else { return Ok(None) };
-    let numbers =
-        names::relation(config.schema, c"increment_config_id_seq").ok_or(Error::MissingTable)?;
+    let numbers = names::relation(config.schema, c"increment_config_id_seq")
+        .ok_or(Error::MissingTable("increment_config_id_seq"))?;
     while row
         .id
         .is_none_or(|id| config.by_id(id, &row.settings.name).is_some())

@@ -33,7 +33,7 @@ pub fn find(name: &[u8]) -> Result<Option<Layout>> {
 }
 
 fn table(config: Config) -> Result<Oid> {
-    Ok(names::relation(config.schema, c"seg_layouts").ok_or(Error::MissingTable)?)
+    Ok(names::relation(config.schema, c"seg_layouts").ok_or(Error::MissingTable("seg_layouts"))?)
 }
 
 fn spec_of(table: Oid, name: &Text) -> Option<Text> {

@@ -61,7 +61,7 @@ impl Config {
     }
 
     pub fn get() -> Result<Self> {
-        Ok(Self::find().ok_or(Error::MissingTable)?)
+        Ok(Self::find().ok_or(Error::MissingTable("increment_config"))?)
     }
 
     /// One of the extension's objects, named for SQL.
