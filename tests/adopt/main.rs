@@ -8,5 +8,6 @@ mod innodb;
 mod live;
 mod scale;
 mod schemas;
+mod shapes;
 mod together;
 mod views;
