@@ -4,7 +4,7 @@ use segseq_tests::{Cluster, Db, assert_distinct};
 
 use crate::app::{self, App, SEQUENCES};
 use crate::ledger::Ledger;
-use crate::page::{Shell, recipe};
+use crate::page::{Shell, block, recipe};
 
 const SCHEMA_ONLY: &str = r#"pg_dump --schema-only "$OLD" | psql --set=ON_ERROR_STOP=1 "$NEW""#;
 const DISABLING_TRIGGERS: &str =
@@ -193,7 +193,7 @@ fn skipping_ahead_passes_what_was_drawn_after_a_backup() {
     let shell = Shell::between(&app.db, &target);
     shell.run(&recipe("--single-transaction"));
     app.ledger.write(&app.db);
-    shell.run(&recipe("lost="));
+    shell.run(&block("failover.md", "seg_skip(10000000)"));
     app.ledger.assert_continued_by(&target, &SEQUENCES);
 }
 

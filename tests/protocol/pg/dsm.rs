@@ -4,13 +4,15 @@ use std::cell::RefCell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
+/// A cache line, which is as far as anything in the memory is aligned. Copies of a whole page would
+/// overflow the small stack of a loom thread.
 #[derive(Clone, Copy)]
-#[repr(align(4096))]
-struct Page(MaybeUninit<[u8; 4096]>);
+#[repr(align(64))]
+struct Line(MaybeUninit<[u8; 64]>);
 
 thread_local! {
-    static FRESH: RefCell<Vec<Page>> = const { RefCell::new(Vec::new()) };
-    static IN_USE: RefCell<Vec<Page>> = const { RefCell::new(Vec::new()) };
+    static FRESH: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) };
+    static IN_USE: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) };
 }
 
 pub fn attach(
@@ -19,19 +21,19 @@ pub fn attach(
     initialise: impl FnOnce(NonNull<u8>),
     _: fn(),
 ) -> Option<NonNull<u8>> {
-    IN_USE.with_borrow_mut(|pages| {
-        if pages.is_empty() {
-            pages.resize(
-                size.div_ceil(size_of::<Page>()),
-                Page(MaybeUninit::zeroed()),
+    IN_USE.with_borrow_mut(|lines| {
+        if lines.is_empty() {
+            lines.resize(
+                size.div_ceil(size_of::<Line>()),
+                Line(MaybeUninit::zeroed()),
             );
-            initialise(NonNull::new(pages.as_mut_ptr())?.cast());
-            FRESH.set(pages.clone());
+            initialise(NonNull::new(lines.as_mut_ptr())?.cast());
+            FRESH.set(lines.clone());
         }
-        NonNull::new(pages.as_mut_ptr().cast())
+        NonNull::new(lines.as_mut_ptr().cast())
     })
 }
 
 pub fn reset() {
-    IN_USE.with_borrow_mut(|pages| FRESH.with_borrow(|fresh| pages.copy_from_slice(fresh)));
+    IN_USE.with_borrow_mut(|lines| FRESH.with_borrow(|fresh| lines.copy_from_slice(fresh)));
 }
