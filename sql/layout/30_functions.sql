@@ -7,7 +7,8 @@ CREATE FUNCTION seg_create_layout(
     tick interval DEFAULT '1 millisecond',
     if_not_exists boolean DEFAULT false
 ) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- A custom plan would copy each argument before the table's trigger has checked its size.
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_variable
 DECLARE
     created @extschema@.seg_layouts;

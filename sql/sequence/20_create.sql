@@ -12,7 +12,8 @@ CREATE FUNCTION seg_create(
     routable boolean DEFAULT false, usage_role text DEFAULT NULL, node_total integer DEFAULT 1,
     servers text[] DEFAULT NULL, layout text DEFAULT NULL, flag integer DEFAULT 0
 ) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- A custom plan would copy each argument before the table's trigger has checked its size.
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     IF octet_length(name) > 8192 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'sequence name is too long', DETAIL = 'A name has at most 128 characters.';

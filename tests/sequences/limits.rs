@@ -81,7 +81,7 @@ fn huge_arguments_are_refused_before_they_are_copied() {
         "22023",
     );
     conn.fails(
-        "SELECT segseq_internal.query_as_owner('huge', 'SELECT text FROM huge')",
+        "SELECT segseq_internal.query_as_owner('huge', 'SELECT text FROM public.huge')",
         "53200",
     );
     assert_eq!(conn.int(NEXT), 2);

@@ -173,6 +173,23 @@ fn a_central_database_may_default_to_serializable() {
 }
 
 #[test]
+fn a_request_that_fails_to_serialize_is_made_again() {
+    let central = central(Cluster::shared(), SMALL);
+    // Two first requests at once can conflict over the note that the sequence has granted a range.
+    central.run(
+        "CREATE SEQUENCE tries;
+         CREATE FUNCTION conflict() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+             IF nextval('public.tries') < 3 THEN RAISE serialization_failure; END IF;
+             RETURN NEW;
+         END$$;
+         CREATE TRIGGER conflict BEFORE INSERT ON segseq_internal.notes FOR EACH ROW EXECUTE FUNCTION conflict()",
+    );
+    let shard = shard(Cluster::shared(), &[&central], SMALL);
+    assert!(shard.connect().int(DRAW) > 0);
+    assert_eq!(central.connect().int("SELECT last_value FROM tries"), 3);
+}
+
+#[test]
 fn a_central_server_grants_nothing_that_its_standby_lacks() {
     let primary = Cluster::started();
     let central = central(&primary, SMALL);

@@ -186,6 +186,10 @@ impl Open {
                     is_reused,
                 } => match session.connection.poll_result() {
                     Ok(None) => (Stage::Asking { session, is_reused }, false),
+                    // The server's database may default to SERIALIZABLE.
+                    Ok(Some(Err(fault))) if fault.is(b"40001") => {
+                        (self.send(session, is_reused)?, true)
+                    }
                     Ok(Some(result)) if !result.as_ref().is_err_and(ends_session) => {
                         self.link.keep(&self.login, session);
                         return Ok(Some(result.and_then(|json| self.believe(&json))));

@@ -98,9 +98,11 @@ INSERT INTO late.wheel DEFAULT VALUES RETURNING spoke;
 CREATE SCHEMA genes;
 SET search_path = genes, public;
 CREATE FUNCTION doubled(integer) RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT $1 * 2';
-CREATE FUNCTION span(integer) RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT doubled($1)';
+CREATE FUNCTION span(integer) RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT $1 * 2';
 CREATE TABLE location (id serial, n integer);
 CREATE INDEX ON location (span(n));
+-- From PostgreSQL 17 on, CREATE INDEX itself would not find doubled.
+CREATE OR REPLACE FUNCTION span(integer) RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT doubled($1)';
 INSERT INTO location VALUES (70);
 \c
 SET client_min_messages = warning;

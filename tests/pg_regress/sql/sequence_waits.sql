@@ -15,10 +15,18 @@ SELECT seg_setval('s', 100000);
 \echo :SQLSTATE
 ROLLBACK;
 
--- The worker does not finish in time: this constraint makes it wait for our advisory lock.
+-- The worker does not finish in time: this constraint makes it poll for our advisory lock.
 \set VERBOSITY sqlstate
 SELECT seg_create('slow');
-ALTER TABLE increment_config ADD CHECK (table_name <> 'slow' OR pg_advisory_xact_lock_shared(1) IS NOT NULL);
+CREATE FUNCTION is_unlocked() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    WHILE NOT pg_try_advisory_xact_lock_shared(1) LOOP
+        PERFORM pg_sleep(0.01);
+    END LOOP;
+    RETURN true;
+END
+$$;
+ALTER TABLE increment_config ADD CHECK (table_name <> 'slow' OR is_unlocked());
 SELECT pg_advisory_lock(1);
 SET segseq.refill_timeout = '100ms';
 SELECT seg_nextval('slow');
