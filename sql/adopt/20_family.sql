@@ -125,7 +125,8 @@ COMMENT ON FUNCTION segseq_internal.whole_family IS 'segseq internal: the table 
 CREATE FUNCTION segseq_internal.id_columns(only_name text DEFAULT NULL) RETURNS TABLE (name text, relation regclass, column_name text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE drawing AS (
-        SELECT * FROM @extschema@.seg_columns WHERE only_name IS NULL OR name = only_name
+        -- With OR, the planner would expect few rows, and join them in nested loops.
+        SELECT * FROM @extschema@.seg_columns WHERE coalesce(name = only_name, true)
     ), places AS (
         SELECT name, segseq_internal.schemas_of(array_agg(relation)) AS schemas FROM drawing GROUP BY name
     ), found (name, relation, column_name) AS (
@@ -135,7 +136,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
         FROM @extschema@.increment_config c
         LEFT JOIN places p ON p.name = c.table_name
         CROSS JOIN LATERAL segseq_internal.family(c, p.schemas) f
-        WHERE (only_name IS NULL OR c.table_name = only_name)
+        WHERE coalesce(c.table_name = only_name, true)
           AND NOT EXISTS (SELECT FROM drawing d WHERE (d.relation, d.column_name) = (f.relation, c.column_name))
         UNION
         SELECT f.name, i.inhrelid::regclass, f.column_name FROM found f JOIN pg_inherits i ON i.inhparent = f.relation
