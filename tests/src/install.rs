@@ -44,7 +44,9 @@ impl Install {
         if Install::current().major == major {
             return Some(Install::current());
         }
-        match stage_command().env("PG", major.to_string()).try_run() {
+        // A release build would take minutes longer.
+        let settings = [("PG", major.to_string()), ("PROFILE", "debug".into())];
+        match stage_command().envs(settings).try_run() {
             Ok(bindir) => Some(Install::at(bindir.trim())),
             Err(output) if output.contains(&format!("{major} is not installed")) => None,
             Err(output) => panic!("cannot build for PostgreSQL {major}: {output}"),

@@ -164,6 +164,14 @@ impl Daemon {
             .stdin(Stdio::null())
             .stdout(log.try_clone().unwrap())
             .stderr(log);
+        // A shell's background job ignores SIGQUIT, and PgBouncer would inherit that.
+        // SAFETY: signal() is safe to call between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGQUIT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
         let child = command.process_group(0).spawn();
         let daemon = Daemon(child.unwrap_or_else(|error| panic!("{command:?}: {error}")));
         reaper::add(daemon.pid());
