@@ -71,6 +71,8 @@ impl Shell {
         Command::new("timeout")
             .args(["300", "bash", "-euo", "pipefail", "-c", script])
             .env_clear()
+            // It leads to the libraries that the set-up has unpacked.
+            .envs(std::env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"))
             .env(
                 "PATH",
                 format!("{}:{path}", self.install.bindir().display()),
