@@ -52,15 +52,6 @@ CREATE FUNCTION segseq_internal.inserters(relations regclass[]) RETURNS TABLE (r
 LANGUAGE sql STABLE ROWS 5 AS $$ SELECT * FROM segseq_internal.writers(relations, 'INSERT') $$;
 COMMENT ON FUNCTION segseq_internal.inserters IS 'segseq internal: the ordinary roles that may insert into these tables';
 
-CREATE FUNCTION segseq_internal.is_usage_member(config increment_config, role_id oid) RETURNS boolean
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    -- A draw asks for membership alone, so a NOINHERIT member passes.
-    RETURN config.usage_role IS NULL OR pg_has_role(role_id, to_regrole(quote_ident(config.usage_role)), 'MEMBER') IS TRUE;
-END
-$$;
-COMMENT ON FUNCTION segseq_internal.is_usage_member IS 'segseq internal: whether the usage_role of a sequence lets a role draw';
-
 -- Inserts must go on, so they are a reason to refuse. Other roles could draw too: by nextval, or by
 -- UPDATE ... SET id = DEFAULT, which on an identity column needs no right on its sequence.
 CREATE FUNCTION segseq_internal.drawers_to_grant(config increment_config, relations regclass[], natives regclass[]) RETURNS text[]
@@ -87,7 +78,7 @@ BEGIN
     INTO roles
     FROM (
         SELECT role_id, bool_or(inserts) AS inserts, CASE role_id WHEN 0 THEN 'PUBLIC' ELSE role_id::regrole::text END AS grantee,
-               segseq_internal.is_usage_member(config, role_id) AS is_member, has_table_privilege(role_id, config_table, 'SELECT') AS may_select
+               segseq_internal.has_usage(role_id, config.usage_role) AS is_member, segseq_internal.may_draw(role_id, NULL) AS may_select
         FROM drawers WHERE NOT EXISTS (SELECT FROM pg_roles WHERE oid = role_id AND rolsuper) GROUP BY role_id
     ) each_role;
 

@@ -12,7 +12,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
            format('GRANT SELECT ON %s TO %s;', config_table, string_agg(i.grantee, ', ' ORDER BY i.grantee))
     FROM inserters i
     CROSS JOIN to_regclass(segseq_internal.home() || '.increment_config') config_table
-    WHERE NOT has_table_privilege(i.role_id, config_table, 'SELECT')
+    WHERE NOT segseq_internal.may_draw(i.role_id, NULL)
     GROUP BY i.name, config_table
 
     UNION ALL
@@ -24,7 +24,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     JOIN @extschema@.increment_config c ON c.table_name = i.name AND c.flag = 0
     JOIN pg_roles r ON r.rolname = c.usage_role
     -- PUBLIC cannot be a member of a role.
-    WHERE i.role_id <> 0 AND NOT segseq_internal.is_usage_member(c, i.role_id)
+    WHERE i.role_id <> 0 AND NOT segseq_internal.has_usage(i.role_id, c.usage_role)
     GROUP BY i.name, r.rolname
 
     UNION ALL

@@ -8,6 +8,10 @@ CREATE FUNCTION segseq_internal.may_draw(role oid, usage_role text) RETURNS bool
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segseq_may_draw';
 COMMENT ON FUNCTION segseq_internal.may_draw IS 'segseq internal: whether a role may draw from a sequence that has this usage_role';
 
+CREATE FUNCTION segseq_internal.has_usage(role oid, usage_role text) RETURNS boolean
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segseq_has_usage';
+COMMENT ON FUNCTION segseq_internal.has_usage IS 'segseq internal: whether a role passes this usage_role, whatever its rights on increment_config';
+
 -- Views read the rows through this function, so that the reader's rights count and not their owner's.
 CREATE FUNCTION segseq_internal.configs() RETURNS SETOF increment_config
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$

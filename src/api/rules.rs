@@ -11,6 +11,7 @@ use crate::pg::roles::Privilege;
 sql_function!(segseq_require = require(name, privilege, must_exist));
 sql_function!(segseq_require_privilege = require_privilege(privilege));
 sql_function!(segseq_may_draw = may_draw(role, usage_role));
+sql_function!(segseq_has_usage = has_usage(role, usage_role));
 sql_function!(segseq_node_among = node_among(citus_groups));
 sql_function!(segseq_citus_group = citus_group());
 
@@ -36,6 +37,10 @@ fn require_privilege(keyword: &[u8]) -> Result<()> {
 
 fn may_draw(role: Oid, usage_role: Option<Text>) -> Result<bool> {
     Ok(rights::may_draw(Config::get()?, role, usage_role.as_ref()))
+}
+
+fn has_usage(role: Oid, usage_role: Option<Text>) -> Result<bool> {
+    Ok(rights::has_usage(role, usage_role.as_ref()))
 }
 
 fn node_among(citus_groups: Option<Vec<i64>>) -> Result<Option<i64>> {

@@ -33,15 +33,19 @@ pub fn require(config: Config, privilege: Privilege, name: Option<&Text>) -> Res
 
 /// Whether a role would pass both [`require`] and [`require_usage`] for a draw.
 pub fn may_draw(config: Config, role: Oid, usage_role: Option<&Text>) -> bool {
-    roles::has_privilege(role, config.table, Privilege::Select)
-        && usage_role.is_none_or(|usage_role| roles::is_member(role, usage_role))
+    roles::has_privilege(role, config.table, Privilege::Select) && has_usage(role, usage_role)
+}
+
+/// Membership alone counts, so a `NOINHERIT` member passes.
+pub fn has_usage(role: Oid, usage_role: Option<&Text>) -> bool {
+    usage_role.is_none_or(|usage_role| roles::is_member(role, usage_role))
 }
 
 pub fn require_usage(config: Config, settings: &Settings) -> Result<()> {
     let Some(role) = settings
         .usage_role
         .as_ref()
-        .filter(|role| !roles::is_member(session::user(), role))
+        .filter(|role| !has_usage(session::user(), Some(role)))
     else {
         return Ok(());
     };
