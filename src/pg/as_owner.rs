@@ -4,10 +4,10 @@
 //! `VACUUM`, we run it with that owner's rights, in a security-restricted operation.
 
 use super::call::Reply;
-use super::identity::as_owner;
+use super::identity::{Identity, as_owner};
+use super::relation::Relation;
 use super::report::Report;
 use super::roles::{self, Privilege};
-use super::user_table::describe;
 use super::{guc, names, session, sys, version};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
@@ -21,9 +21,8 @@ pub struct OwnedTable {
 
 impl OwnedTable {
     pub fn lock(table: Oid) -> Self {
-        let owner = describe(table, pg_sys::AccessShareLock as c_int, |_, class| {
-            class.relowner
-        });
+        let relation = Relation::lock(table, pg_sys::AccessShareLock as c_int);
+        let owner = relation.map(|it| it.get().rd_rel().relowner);
         let owner = owner.unwrap_or_else(|| {
             let message = format!("relation with OID {} does not exist", table.to_u32());
             Report::new(b"42P01", message).throw()
@@ -51,9 +50,7 @@ impl OwnedTable {
 
     /// The table's name with its schema, quoted.
     pub fn name(&self) -> String {
-        let schema = names::schema_name(sys::get_rel_namespace(self.table));
-        let table = sys::get_rel_name(self.table).unwrap_or_default();
-        format!("{}.{}", schema.identifier(), table.identifier())
+        names::qualified(self.table)
     }
 
     /// Runs `body` as the owner, past forced row security. What it sets is undone afterwards.
@@ -68,24 +65,18 @@ impl OwnedTable {
     /// It does so itself in the triggers that a foreign key fires, so a role that owns a table gains
     /// nothing here. A role that names a superuser's table might, and does not get it.
     pub fn first_value(&self, query: &CStr) -> Reply {
-        let (mut caller, mut context) = (Oid::INVALID, 0);
-        let unforced = [pg_sys::SECURITY_NOFORCE_RLS, 0][usize::from(self.is_trusted())];
-        let restricted = (pg_sys::SECURITY_LOCAL_USERID_CHANGE
-            | pg_sys::SECURITY_RESTRICTED_OPERATION
-            | unforced) as c_int;
-        // SAFETY: restores the user and the settings that it found, and copies the value before
-        // `SPI_finish` frees it.
+        let (caller, is_trusted) = (session::user(), usize::from(self.is_trusted()));
+        let unforced = [pg_sys::SECURITY_NOFORCE_RLS, 0][is_trusted];
+        let [planner, runner] =
+            [caller, [self.owner, caller][is_trusted]].map(|it| Identity::restricted(it, unforced));
+        // SAFETY: restores the settings that it found, and copies the value before `SPI_finish` frees it.
         unsafe {
-            pg_sys::GetUserIdAndSecContext(&mut caller, &mut context);
-            let runner = [self.owner, caller][usize::from(self.is_trusted())];
             let settings = pg_sys::NewGUCNestLevel();
             let outer = pg_sys::CurrentMemoryContext;
             pg_sys::SPI_connect();
-            pg_sys::SetUserIdAndSecContext(caller, context | restricted);
             let parallel = pg_sys::CURSOR_OPT_PARALLEL_OK as c_int;
-            let plan = sys::SPI_prepare_cursor(query, 0, null_mut(), parallel);
-            pg_sys::SetUserIdAndSecContext(runner, context | restricted);
-            sys::SPI_execute_plan(plan, null_mut(), null(), false, 0);
+            let plan = planner.during(|| sys::SPI_prepare_cursor(query, 0, null_mut(), parallel));
+            runner.during(|| sys::SPI_execute_plan(plan, null_mut(), null(), false, 0));
             pg_sys::MemoryContextSwitchTo(outer);
             let value = pg_sys::SPI_tuptable
                 .as_ref()
@@ -94,7 +85,6 @@ impl OwnedTable {
                 .map(|value| pg_sys::cstring_to_text(value.as_ptr()).into());
             pg_sys::SPI_finish();
             pg_sys::AtEOXact_GUC(false, settings);
-            pg_sys::SetUserIdAndSecContext(caller, context);
             Reply(value)
         }
     }

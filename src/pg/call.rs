@@ -4,8 +4,8 @@ mod repeated;
 
 use super::hooks;
 use super::sys::{self, Received, Valid, Varlena};
+use pgrx::pg_catalog::pg_proc::PgProc;
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
-use std::ptr::null_mut;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -28,13 +28,8 @@ impl From<i64> for Reply {
 
 /// A function's argument types and result type.
 pub(super) fn signature(function: Oid) -> (Vec<Oid>, Oid) {
-    let (mut kinds, mut count) = (null_mut(), 0);
-    // SAFETY: the catalog gives `count` argument types.
-    unsafe {
-        let result = pg_sys::get_func_signature(function, &mut kinds, &mut count);
-        let kinds = std::slice::from_raw_parts(kinds, count as usize);
-        (kinds.to_vec(), result)
-    }
+    let function = PgProc::new(function).expect("a function that is called exists");
+    (function.proargtypes(), function.prorettype())
 }
 
 impl<'a> Call<'a> {
@@ -86,11 +81,8 @@ impl<'a> Call<'a> {
             .site()
             .fn_expr()
             .and_then(Valid::cast::<pg_sys::FuncExpr>);
-        // SAFETY: the arguments are a list of nodes.
-        call.is_some_and(|call| unsafe {
-            let argument = sys::cells(call.args).get(n);
-            argument.is_some_and(|cell| pgrx::is_a(cell.ptr_value.cast(), NodeTag::T_Const))
-        })
+        call.and_then(|call| call.args().get(n))
+            .is_some_and(|argument| argument.type_ == NodeTag::T_Const)
     }
 
     /// The call site's state, if it has one yet. A function must always use the same `T`.

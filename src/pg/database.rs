@@ -1,7 +1,7 @@
 //! A worker's stay in a database, which must keep nobody from dropping or copying it.
 
 use super::table::Table;
-use super::{sys, version, xact};
+use super::{locks, sys, version, xact};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::c_int;
 
@@ -12,13 +12,8 @@ use std::ffi::c_int;
 /// until the worker has gone, and never need the right to terminate it.
 pub fn hold(database: Oid) -> bool {
     let mode = pg_sys::RowExclusiveLock as c_int;
-    let tag = pg_sys::LOCKTAG {
-        locktag_field2: pg_sys::DatabaseRelationId.to_u32(),
-        locktag_field3: database.to_u32(),
-        locktag_type: pg_sys::LockTagType::LOCKTAG_OBJECT as u8,
-        locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
-        ..Default::default()
-    };
+    let fields = [0, pg_sys::DatabaseRelationId.to_u32(), database.to_u32()];
+    let tag = locks::tag(pg_sys::LockTagType::LOCKTAG_OBJECT, fields);
     // A session lock needs no transaction. Any abort releases it, so it is taken anew.
     if version::holds_lock(&tag, mode) {
         return !sys::LockHasWaiters(&tag, mode, true);

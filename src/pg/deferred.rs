@@ -3,13 +3,14 @@
 use super::call::{Call, Reply};
 use super::local::Local;
 use super::param::{Large, Param, Place};
+use super::relation::{NO_LOCK, Relation};
 use super::report::{self, Report};
-use super::user_table::{UserTable, describe};
+use super::user_table::UserTable;
 use super::{sys, xact};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
 use std::cell::Cell;
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 
 pub use sys::AfterTriggerFireDeferred as fire_triggers;
 
@@ -77,16 +78,12 @@ impl Call<'_> {
         let fits = data.tg_event == TRIGGER_EVENT_AFTER | TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW
             && table.rd_rel().relkind as u8 == pg_sys::RELKIND_RELATION
             && trigger.tgnattr > 0;
-        let argument = trigger.argument(0).filter(|_| fits)?.to_bytes();
+        let argument = trigger.tgargs(0).filter(|_| fits)?;
         let insertion = Insertion {
             table: table.rd_id,
             file: table.rd_rel().relfilenode,
-            // SAFETY: the trigger has that many columns.
-            columns: unsafe {
-                std::slice::from_raw_parts(trigger.tgattr, trigger.tgnattr as usize)
-            }
-            .to_vec(),
-            argument: argument[..argument.len().min(sys::MOST_COPIED_BYTES)].into(),
+            columns: (0..).map_while(|n| trigger.tgattr(n)).collect(),
+            argument: sys::copy_text(argument),
         };
         Some((insertion, Place(data.tg_trigslot()?.tts_tid)))
     }
@@ -95,23 +92,21 @@ impl Call<'_> {
 impl Insertion {
     /// Where the row is after any updates. `None` if the table has been rewritten or emptied.
     pub fn follow(&self, table: &UserTable, Place(mut place): Place) -> Option<Place> {
-        describe(table.oid, pg_sys::NoLock as c_int, |table, class| {
-            // SAFETY: the table is open, the snapshot outlives the scan, and the place is checked.
-            xact::with_snapshot(|| unsafe {
-                let table = std::ptr::from_ref(table).cast_mut();
-                sys::CommandCounterIncrement();
-                let snapshot = pg_sys::RegisterSnapshot(sys::GetTransactionSnapshot());
-                let scan = pg_sys::table_beginscan_tid(table, snapshot);
-                let is_valid = class.relfilenode == self.file
-                    && pg_sys::table_tuple_tid_valid(scan, &mut place);
-                if is_valid {
-                    pg_sys::table_tuple_get_latest_tid(scan, &mut place);
-                }
-                pg_sys::table_endscan(scan);
-                pg_sys::UnregisterSnapshot(snapshot);
-                is_valid.then_some(Place(place))
-            })
-        })?
+        let relation = Relation::lock(table.oid, NO_LOCK)?;
+        let table = Some(relation.get()).filter(|it| it.rd_rel().relfilenode == self.file)?;
+        // SAFETY: the table is open, the snapshot outlives the scan, and the place is checked.
+        xact::with_snapshot(|| unsafe {
+            sys::CommandCounterIncrement();
+            let snapshot = pg_sys::RegisterSnapshot(sys::GetTransactionSnapshot());
+            let scan = pg_sys::table_beginscan_tid(table.as_ptr(), snapshot);
+            let is_valid = pg_sys::table_tuple_tid_valid(scan, &mut place);
+            if is_valid {
+                pg_sys::table_tuple_get_latest_tid(scan, &mut place);
+            }
+            pg_sys::table_endscan(scan);
+            pg_sys::UnregisterSnapshot(snapshot);
+            is_valid.then_some(Place(place))
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Foreign servers and user mappings, under postgres_fdw's rules.
 
 use super::libpq::Options;
-use super::sys::{self, c_text};
+use super::sys::{self, Valid};
 use super::{roles, version, xact};
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
@@ -57,17 +57,12 @@ impl Login {
 }
 
 /// The options of a server, and then those of a role's mapping for it, which must exist.
-fn stored_options(server: &pg_sys::ForeignServer, role: Oid) -> Options {
-    // SAFETY: both lists are null, or hold `DefElem` with string values.
-    unsafe {
-        let mapping = pg_sys::GetUserMapping(role, server.serverid);
-        let cells = [server.options, (*mapping).options].map(|list| sys::cells(list));
-        let options = (cells.into_iter().flatten()).map(|cell| cell.ptr_value.cast());
-        let pair = |option: *mut pg_sys::DefElem| {
-            c_text((*option).defname).zip(c_text(pg_sys::defGetString(option)))
-        };
-        options.filter_map(pair).collect()
-    }
+fn stored_options(server: Valid<pg_sys::ForeignServer>, role: Oid) -> Options {
+    let mapping = sys::GetUserMapping(role, server.serverid);
+    let options = server.options().iter().chain(mapping.options());
+    options
+        .filter_map(|&option| option.defname().zip(sys::defGetString(option)))
+        .collect()
 }
 
 fn has_mapping(role: Oid, server: Oid) -> bool {
@@ -105,7 +100,7 @@ fn look_up(server: &Text, role_name: &Text) -> Result<Login, Unusable> {
         pair("fallback_application_name", "segseq".into()),
         pair("target_session_attrs", "read-write".into()),
     ];
-    options.extend(stored_options(&server, role));
+    options.extend(stored_options(server, role));
     let encoding = sys::GetDatabaseEncodingName().unwrap_or_default();
     options.push(pair("client_encoding", encoding));
     let mut login = Login {

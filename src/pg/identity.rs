@@ -7,8 +7,7 @@ use std::ffi::c_int;
 /// Runs `body` in a security-restricted operation, as the owner of a table and past its policies.
 /// After an error, the abort restores the user.
 pub(super) fn as_owner<R>(owner: Oid, body: impl FnOnce() -> R) -> R {
-    let flags = pg_sys::SECURITY_RESTRICTED_OPERATION | pg_sys::SECURITY_NOFORCE_RLS;
-    Identity(owner, Identity::current().1 | flags as c_int).during(body)
+    Identity::restricted(owner, pg_sys::SECURITY_NOFORCE_RLS).during(body)
 }
 
 /// A user and a security context.
@@ -20,6 +19,12 @@ impl Identity {
         let mut identity = Self(Oid::INVALID, 0);
         sys::GetUserIdAndSecContext(&mut identity.0, &mut identity.1);
         identity
+    }
+
+    /// That user in a security-restricted operation, with the present flags and some more.
+    pub(super) fn restricted(user: Oid, flags: u32) -> Self {
+        let flags = flags | pg_sys::SECURITY_RESTRICTED_OPERATION;
+        Self(user, Self::current().1 | flags as c_int)
     }
 
     pub fn is_restricted(self) -> bool {

@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 const WRITE: c_int = pg_sys::RowExclusiveLock as c_int;
 
-fn tag(kind: pg_sys::LockTagType::Type, fields: [u32; 3]) -> pg_sys::LOCKTAG {
+pub(super) fn tag(kind: pg_sys::LockTagType::Type, fields: [u32; 3]) -> pg_sys::LOCKTAG {
     pg_sys::LOCKTAG {
         locktag_field1: fields[0],
         locktag_field2: fields[1],

@@ -106,14 +106,12 @@ impl Condition {
 
     /// Sleeps until woken, or for `limit_ms`, unless `is_ready`. It can be cancelled.
     pub fn wait(&self, limit_ms: i64, event: WaitEvent, is_ready: impl FnOnce() -> bool) {
-        // SAFETY: it is initialised. After an error, the abort ends the sleep.
-        unsafe {
-            // Join the waiters first, or a wake-up between the test and the sleep is lost.
-            pg_sys::ConditionVariablePrepareToSleep(self.0.get());
-            if !is_ready() {
-                sys::ConditionVariableTimedSleep(self.0.get(), limit_ms.max(1), event.number());
-            }
-            sys::ConditionVariableCancelSleep();
+        // Join the waiters first, or a wake-up between the test and the sleep is lost. After an
+        // error, the abort ends the sleep.
+        sys::ConditionVariablePrepareToSleep((&self.0).into());
+        if !is_ready() {
+            sys::ConditionVariableTimedSleep((&self.0).into(), limit_ms.max(1), event.number());
         }
+        sys::ConditionVariableCancelSleep();
     }
 }

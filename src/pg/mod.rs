@@ -27,6 +27,7 @@ pub mod param;
 pub mod plan;
 pub mod planner;
 pub mod process;
+mod relation;
 pub mod report;
 pub mod resolver;
 pub mod roles;

@@ -36,6 +36,13 @@ pub fn schema_name(schema: Oid) -> Text {
     sys::get_namespace_name(schema).unwrap_or_default()
 }
 
+/// A relation's name with its schema, quoted.
+pub fn qualified(relation: Oid) -> String {
+    let schema = schema_name(sys::get_rel_namespace(relation));
+    let name = sys::get_rel_name(relation).unwrap_or_default();
+    format!("{}.{}", schema.identifier(), name.identifier())
+}
+
 /// The next value of a native sequence, whatever the caller's rights.
 pub fn nextval(sequence: Oid) -> i64 {
     sys::nextval_internal(sequence, false)

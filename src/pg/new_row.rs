@@ -49,7 +49,7 @@ impl<'a> NewRow<'a> {
     pub fn argument(self, n: usize) -> Option<&'a CStr> {
         self.0
             .tg_trigger()
-            .argument(n)
+            .tgargs(n)
             .filter(|text| !text.is_empty())
     }
 

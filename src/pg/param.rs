@@ -5,6 +5,7 @@ use super::entry::{FromSql, Returned, from_sql};
 use super::report::Report;
 use super::sys::{self, Received, Varlena};
 use super::{session, value};
+use crate::model::text::Text;
 use pgrx::pg_sys::{self, Datum, Interval, Oid};
 
 /// A value with its SQL type. One that is passed by reference lasts as long as the current memory context.
@@ -80,8 +81,7 @@ params! {
     i64 = INT8OID, |value| value;
     Time = TIMESTAMPTZOID, |time| time.0;
     &Place = TIDOID, |place| &raw const place.0;
-    // SAFETY: it copies that many bytes.
-    &[u8] = TEXTOID, |text| unsafe { pg_sys::cstring_to_text_with_len(text.as_ptr().cast(), text.len() as i32) };
+    &[u8] = TEXTOID, |text| sys::cstring_to_text(&Text::from(text).to_c());
 }
 
 impl Param {

@@ -5,7 +5,9 @@ use super::identity::as_owner;
 use super::local::Local;
 use super::param::Param;
 use super::report::Report;
-use super::{sys, version};
+use super::sys::{self, Columns, Received, Valid};
+use super::tuple::Tuple;
+use super::version;
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 use std::cell::Cell;
@@ -25,9 +27,8 @@ const PLANNER_SETTINGS: [(&CStr, &CStr); 6] = [
 pub(super) struct KeptPlan {
     /// PostgreSQL tells a plan of changes only while its statement is kept.
     _prepared: Kept,
-    source: *mut pg_sys::CachedPlanSource,
-    cached: *mut pg_sys::CachedPlan,
-    statement: *mut pg_sys::PlannedStmt,
+    source: Valid<'static, pg_sys::CachedPlanSource>,
+    cached: Valid<'static, pg_sys::CachedPlan>,
     sql: std::ffi::CString,
     parameters: Vec<Oid>,
 }
@@ -35,8 +36,8 @@ pub(super) struct KeptPlan {
 /// What a statement returned. It lasts as long as the current memory context.
 #[derive(Clone, Copy)]
 pub struct Tuples {
-    tuples: *mut pg_sys::List,
-    columns: pg_sys::TupleDesc,
+    tuples: &'static [Valid<'static, pg_sys::HeapTupleData>],
+    columns: Columns<'static>,
 }
 
 impl KeptPlan {
@@ -45,7 +46,7 @@ impl KeptPlan {
         let sql = Text::from(sql).to_c();
         let mut parameters: Vec<_> = params.iter().map(|param| param.kind).collect();
         // SAFETY: the text is one statement. Both handles are kept until `drop`.
-        let (_prepared, source, cached, statements) = unsafe {
+        let (_prepared, source, cached) = unsafe {
             let outer_settings = pg_sys::NewGUCNestLevel();
             for (name, value) in PLANNER_SETTINGS {
                 let (context, source) = (
@@ -60,26 +61,22 @@ impl KeptPlan {
             let prepared = sys::SPI_prepare_cursor(&sql, count, kinds, 0);
             pg_sys::SPI_keepplan(prepared);
             pg_sys::SPI_finish();
-            let source = sys::cells(pg_sys::SPI_plan_get_plan_sources(prepared))[0].ptr_value;
-            let plan = || sys::GetCachedPlan(source.cast(), null_mut(), null_mut(), null_mut());
+            let sources = pg_sys::SPI_plan_get_plan_sources(prepared);
+            let source = <&[Valid<pg_sys::CachedPlanSource>]>::from_c(sources)[0];
+            let plan = || sys::GetCachedPlan(source.as_ptr(), null_mut(), null_mut(), null_mut());
             let plan = || get_relation_info_hook.during(Some(hide_other_indexes), plan);
             let (kept, cached) = (Kept(prepared), ONLY_INDEX.during(index, plan));
             pg_sys::AtEOXact_GUC(false, outer_settings);
-            let statements = sys::cells((*cached).stmt_list)
-                .iter()
-                .map(|cell| cell.ptr_value.cast());
-            (kept, source.cast(), cached, statements.collect::<Vec<_>>())
+            (kept, source, cached)
         };
-        let statement = statements.first().copied().unwrap_or(null_mut());
         let plan = Self {
             _prepared,
             source,
             cached,
-            statement,
             sql,
             parameters,
         };
-        if statements.len() != 1 {
+        if cached.stmt_list().len() != 1 {
             let table = sys::get_rel_name(index.0).unwrap_or_default();
             Report::new(
                 b"55000",
@@ -94,14 +91,12 @@ impl KeptPlan {
     /// statement's, if the change comes during planning. Asking it for the plan again instead would
     /// parse the statement under the caller's `search_path`.
     pub fn is_valid(&self) -> bool {
-        // SAFETY: we keep the statement, and hold a reference to the plan.
-        let (source, cached) = unsafe { (&*self.source, &*self.cached) };
+        let (source, cached) = (self.source, self.cached);
         source.is_valid && cached.is_valid && cached.saved_xmin == pg_sys::TransactionId::INVALID
     }
 
     pub fn is_custom_scan(&self) -> bool {
-        // SAFETY: a plan has a tree.
-        unsafe { (*(*self.statement).planTree).type_ == NodeTag::T_CustomScan }
+        self.cached.stmt_list()[0].planTree().type_ == NodeTag::T_CustomScan
     }
 
     /// With a `set`, the rows go there instead, and must have its columns.
@@ -114,15 +109,15 @@ impl KeptPlan {
     ) -> Tuples {
         assert!(params.iter().map(|param| &param.kind).eq(&self.parameters));
         sys::CommandCounterIncrement();
+        let statement = self.cached.stmt_list()[0];
+        for entry in statement.rtable() {
+            if entry.rtekind == pg_sys::RTEKind::RTE_RELATION {
+                sys::LockRelationOid(entry.relid, entry.rellockmode);
+            }
+        }
         // SAFETY: the steps of SPI_execute_plan. The parameters are of the plan's types, and
         // they, the plan and the collector outlive the executor.
         let rows = unsafe {
-            for cell in sys::cells((*self.statement).rtable) {
-                let entry = &*cell.ptr_value.cast::<pg_sys::RangeTblEntry>();
-                if entry.rtekind == pg_sys::RTEKind::RTE_RELATION {
-                    sys::LockRelationOid(entry.relid, entry.rellockmode);
-                }
-            }
             let list = pg_sys::makeParamList(params.len() as c_int);
             for (slot, param) in (*list)
                 .params
@@ -151,7 +146,7 @@ impl KeptPlan {
             pg_sys::PushActiveSnapshot(take_snapshot());
             let (snapshot, receiver) = (pg_sys::GetActiveSnapshot(), (&raw mut collector).cast());
             let query = pg_sys::CreateQueryDesc(
-                self.statement,
+                statement.as_ptr(),
                 self.sql.as_ptr(),
                 snapshot,
                 null_mut(),
@@ -163,12 +158,12 @@ impl KeptPlan {
             as_owner(owner, || sys::ExecutorStart(query, 0));
             version::run_executor(query);
             sys::ExecutorFinish(query);
-            let columns = pg_sys::CreateTupleDescCopy((*query).tupDesc);
+            let columns = sys::CreateTupleDescCopy(Columns::from_c((*query).tupDesc));
             sys::ExecutorEnd(query);
             pg_sys::FreeQueryDesc(query);
             pg_sys::PopActiveSnapshot();
             Tuples {
-                tuples: collector.tuples,
+                tuples: Received::from_c(collector.tuples.cast_const()),
                 columns,
             }
         };
@@ -189,7 +184,7 @@ impl Drop for Kept {
 impl Drop for KeptPlan {
     fn drop(&mut self) {
         // SAFETY: this is the last use of our reference.
-        unsafe { pg_sys::ReleaseCachedPlan(self.cached, null_mut()) };
+        unsafe { pg_sys::ReleaseCachedPlan(self.cached.as_ptr(), null_mut()) };
     }
 }
 
@@ -208,14 +203,9 @@ unsafe extern "C-unwind" fn hide_other_indexes(
     // SAFETY: the planner passes its own list of indexes, which is cut down in place.
     unsafe {
         let list = (*relation).indexlist;
-        let oid =
-            |cell: &pg_sys::ListCell| (*cell.ptr_value.cast::<pg_sys::IndexOptInfo>()).indexoid;
-        match sys::cells(list)
-            .iter()
-            .copied()
-            .find(|cell| Some(oid(cell)) == wanted)
-        {
-            Some(cell) => (*(*list).elements, (*list).length) = (cell, 1),
+        let indexes = <&[Valid<pg_sys::IndexOptInfo>]>::from_c(list);
+        match indexes.iter().position(|it| Some(it.indexoid) == wanted) {
+            Some(n) => (*(*list).elements, (*list).length) = (*(*list).elements.add(n), 1),
             None if table == ours => (*relation).indexlist = null_mut(),
             None => {}
         }
@@ -258,21 +248,15 @@ unsafe extern "C-unwind" fn collect(
 impl Tuples {
     /// `N` must be the number of columns.
     pub fn all<const N: usize>(self) -> impl ExactSizeIterator<Item = [Param; N]> {
-        // SAFETY: the list holds rows of these columns, and there is room for each column.
-        unsafe {
-            assert_eq!((*self.columns).natts as usize, N);
-            let kinds: [_; N] =
-                std::array::from_fn(|n| pg_sys::SPI_gettypeid(self.columns, n as i32 + 1));
-            sys::cells(self.tuples).iter().map(move |cell| {
-                let (mut datums, mut nulls) = ([Datum::null(); N], [false; N]);
-                let (tuple, columns) = (cell.ptr_value.cast(), self.columns);
-                pg_sys::heap_deform_tuple(tuple, columns, datums.as_mut_ptr(), nulls.as_mut_ptr());
-                std::array::from_fn(|n| Param {
-                    kind: kinds[n],
-                    datum: (!nulls[n]).then_some(datums[n]),
-                })
+        let columns = self.columns;
+        assert_eq!(columns.natts as usize, N);
+        let kinds: [_; N] = std::array::from_fn(|n| sys::SPI_gettypeid(columns, n as c_int + 1));
+        self.tuples.iter().map(move |&tuple| {
+            std::array::from_fn(|n| Param {
+                kind: kinds[n],
+                datum: Tuple { tuple, columns }.datum(n as c_int + 1),
             })
-        }
+        })
     }
 
     pub fn first<const N: usize>(self) -> Option<[Param; N]> {

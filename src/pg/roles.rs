@@ -1,10 +1,10 @@
 //! Roles and their rights.
 
+use super::identity::Identity;
 use super::names::valid;
 use super::sys;
 use crate::model::text::Text;
 use pgrx::pg_sys::{self, Oid};
-use std::ffi::c_int;
 
 /// The role that `initdb` made.
 const SUPERUSER: Oid = Oid::from_u32(10);
@@ -65,14 +65,7 @@ pub fn inherits(member: Oid, role: &Text) -> bool {
 /// Runs `body` as a role, in a security-restricted operation. After an error, the abort restores
 /// the user.
 pub fn as_role<R>(role: Oid, body: impl FnOnce() -> R) -> R {
-    let (mut user, mut context) = (Oid::INVALID, 0);
-    let restricted =
-        (pg_sys::SECURITY_LOCAL_USERID_CHANGE | pg_sys::SECURITY_RESTRICTED_OPERATION) as c_int;
-    sys::GetUserIdAndSecContext(&mut user, &mut context);
-    sys::SetUserIdAndSecContext(role, context | restricted);
-    let result = body();
-    sys::SetUserIdAndSecContext(user, context);
-    result
+    Identity::restricted(role, 0).during(body)
 }
 
 pub fn as_superuser<R>(body: impl FnOnce() -> R) -> R {

@@ -1,6 +1,7 @@
 //! A read-only index scan that also sees what open transactions have written, as SQL cannot.
 
 use super::param::{Param, Place};
+use super::relation::{NO_LOCK, Relation};
 use super::user_table::{UserTable, lock_mode};
 use super::{latch, sys, version, xact};
 use pgrx::pg_sys::{self, Datum, ScanKeyData, TransactionId};
@@ -30,14 +31,18 @@ pub struct Seen<const N: usize> {
 pub struct DirtyScan<const BOUNDS: usize> {
     scan: pg_sys::IndexScanDesc,
     slot: *mut pg_sys::TupleTableSlot,
+    _index_and_table: [Relation; 2],
 }
 
 impl<const BOUNDS: usize> DirtyScan<BOUNDS> {
     /// Scans the index that the table's shape has at that place.
     pub fn new(table: &UserTable, index: usize, bounds: [Bound; BOUNDS]) -> Self {
-        let locked = pg_sys::NoLock as c_int;
-        let index = sys::index_open(table.indexes[index], lock_mode(table.writes));
-        let table = sys::relation_open(table.oid, locked);
+        let relations = [
+            (table.indexes[index], lock_mode(table.writes)),
+            (table.oid, NO_LOCK),
+        ]
+        .map(|(oid, mode)| Relation::lock(oid, mode).expect("a checked table has its indexes"));
+        let [index, table] = relations.each_ref().map(|it| it.get().as_ptr());
         // SAFETY: the table and its index are open. A dirty snapshot is zeroes but for its type.
         let mut scan = unsafe {
             let dirty: pg_sys::Snapshot = pg_sys::palloc0(size_of::<pg_sys::SnapshotData>()).cast();
@@ -45,6 +50,7 @@ impl<const BOUNDS: usize> DirtyScan<BOUNDS> {
             Self {
                 scan: version::begin_index_scan(table, index, dirty, BOUNDS as c_int),
                 slot: pg_sys::table_slot_create(table, null_mut()),
+                _index_and_table: relations,
             }
         };
         scan.restart(bounds);
@@ -92,12 +98,8 @@ impl<const BOUNDS: usize> DirtyScan<BOUNDS> {
     pub fn end(self) {
         // SAFETY: all are live, and this consumes their only owner.
         unsafe {
-            let relations = [(*self.scan).indexRelation, (*self.scan).heapRelation];
             pg_sys::index_endscan(self.scan);
             pg_sys::ExecDropSingleTupleTableSlot(self.slot);
-            for relation in relations {
-                pg_sys::relation_close(relation, pg_sys::NoLock as c_int);
-            }
         }
     }
 }

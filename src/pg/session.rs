@@ -92,9 +92,5 @@ pub fn worker_slots() -> i32 {
 }
 
 pub fn random() -> u64 {
-    let mut bytes = [0; 8];
-    // SAFETY: fills the buffer that it is given.
-    let filled = unsafe { pg_sys::pg_strong_random(bytes.as_mut_ptr().cast(), bytes.len()) };
-    assert!(filled, "could not generate a random number");
-    u64::from_ne_bytes(bytes)
+    getrandom::u64().expect("could not generate a random number")
 }

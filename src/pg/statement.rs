@@ -14,8 +14,8 @@ use super::plan::{KeptPlan, Tuples};
 use super::user_table::{Columns, Shape, UserTable};
 use super::xact;
 use pgrx::pg_sys::Oid;
-use std::cell::{LazyCell, OnceCell, RefCell};
-use std::collections::HashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 const MOST_TABLES: usize = 1024;
@@ -72,8 +72,8 @@ struct Cached {
     passed: OnceCell<(Columns, Vec<Oid>)>,
 }
 
-type Plans = HashMap<Oid, Vec<(String, Rc<Cached>)>>;
-static PLANS: Local<LazyCell<RefCell<Plans>>> = Local::new(LazyCell::new(RefCell::default));
+type Plans = FxHashMap<Oid, Vec<(String, Rc<Cached>)>>;
+static PLANS: Local<RefCell<Plans>> = Local::new(RefCell::new(Plans::with_hasher(FxBuildHasher)));
 
 impl UserTable {
     /// Runs a statement, with a snapshot such as any new statement would get.

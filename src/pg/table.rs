@@ -1,5 +1,6 @@
 //! Reading a table as it is now, whatever the caller's snapshot, rights and isolation level.
 
+use super::relation::Relation;
 use super::tuple::Tuple;
 use super::value::{Value, mismatch};
 use super::{sys, xact};
@@ -9,7 +10,7 @@ use std::ffi::{CStr, c_int};
 const READ: c_int = pg_sys::AccessShareLock as c_int;
 
 /// An open table. Its lock ends with it.
-pub struct Table(sys::OpenRelation<'static>);
+pub struct Table(Relation);
 
 #[derive(Clone, Copy)]
 enum View {
@@ -22,12 +23,12 @@ enum View {
 impl Table {
     /// `None` if it has been dropped.
     pub fn open(oid: Oid) -> Option<Self> {
-        sys::try_table_open(oid, READ).map(Self)
+        sys::try_table_open(oid, READ).map(|table| Self(Relation::adopt(table, READ)))
     }
 
     /// A system catalog. A shared one can be opened without a database.
     pub fn catalog(oid: Oid) -> Self {
-        Self(sys::table_open(oid, READ))
+        Self(Relation::adopt(sys::table_open(oid, READ), READ))
     }
 
     /// Reads the row with a value in a unique integer or text column.
@@ -65,18 +66,16 @@ impl Table {
     ) -> Vec<R> {
         let mut key = pg_sys::ScanKeyData::default();
         let index = filter.and_then(|(name, value)| self.prepare_key(&mut key, name, value));
-        let mut rows = Vec::new();
+        let (table, mut rows) = (self.0.get(), Vec::new());
         // SAFETY: the key and the snapshot outlive the scan, and each row is read while it is current.
         xact::in_scratch_memory(|| unsafe {
             let snapshot = match view {
                 View::Now => &raw mut pg_sys::SnapshotSelfData,
-                View::Snapshot => {
-                    pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(self.0.rd_id))
-                }
+                View::Snapshot => pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(table.rd_id)),
             };
             let keys = c_int::from(filter.is_some());
             let scan = sys::systable_beginscan(
-                self.0.as_ptr(),
+                table.as_ptr(),
                 index.unwrap_or_default(),
                 index.is_some(),
                 snapshot,
@@ -84,7 +83,7 @@ impl Table {
                 &mut key,
             );
             while let Some(tuple) = sys::systable_getnext(scan).as_mut() {
-                rows.extend(read(Tuple::new(tuple, self.0.rd_att)));
+                rows.extend(read(Tuple::new(tuple, table.rd_att)));
             }
             pg_sys::systable_endscan(scan);
             if matches!(view, View::Snapshot) {
@@ -101,7 +100,7 @@ impl Table {
         name: &CStr,
         value: &Value,
     ) -> Option<Oid> {
-        let (number, kind) = self.0.rd_att().require(name);
+        let (number, kind) = self.0.get().rd_att().require(name);
         let (equal, kind) = match kind {
             pg_sys::INT2OID => (pg_sys::F_INT2EQ, kind),
             pg_sys::INT4OID => (pg_sys::F_INT4EQ, kind),
@@ -123,40 +122,13 @@ impl Table {
 
     /// A plain unique index on one column, and its collation.
     fn unique_index(&self, number: c_int) -> Option<(Oid, Oid)> {
-        // Asking for the predicate itself would evaluate it, and so run its owner's code.
-        let predicate = pg_sys::Anum_pg_index_indpred as c_int;
-        // SAFETY: the list holds OIDs, and each index is read while it is open.
-        unsafe {
-            let list = pg_sys::RelationGetIndexList(self.0.as_ptr());
-            // A new backend looks a sequence up by its name, so try that index before opening others.
-            let likely = super::names::valid(self.0.rd_replidindex);
-            let all = sys::cells(list).iter().map(|cell| cell.oid_value);
-            let found = likely.into_iter().chain(all).find_map(|oid| {
-                let index = sys::index_open(oid, READ);
-                let form = &*(*index).rd_index;
-                let fits = form.indisunique
-                    && form.indisvalid
-                    && c_int::from(*form.indkey.values.as_ptr()) == number
-                    && pg_sys::heap_attisnull(
-                        (*index).rd_indextuple,
-                        predicate,
-                        std::ptr::null_mut(),
-                    );
-                let collation = *(*index).rd_indcollation;
-                pg_sys::index_close(index, READ);
-                fits.then_some((oid, collation))
-            });
-            pg_sys::list_free(list);
-            found
-        }
-    }
-}
-
-impl Drop for Table {
-    fn drop(&mut self) {
-        if !std::thread::panicking() {
-            // SAFETY: it was opened with this lock.
-            unsafe { pg_sys::table_close(self.0.as_ptr(), READ) };
-        }
+        let all = self.0.indexes();
+        // A new backend looks a sequence up by its name, so try that index before opening others.
+        let likely = super::names::valid(self.0.get().rd_replidindex);
+        likely.into_iter().chain(all).find_map(|oid| {
+            let index = Relation::adopt(sys::index_open(oid, READ), READ).as_index()?;
+            let key = index.keys.first()?;
+            (index.is_unique && c_int::from(key.column) == number).then_some((oid, key.collation))
+        })
     }
 }

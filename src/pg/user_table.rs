@@ -1,6 +1,7 @@
 //! A table that belongs to a user, such as a queue. Its owner is free to alter it, so it is checked
 //! at each use.
 
+use super::relation::{IndexKey, NO_LOCK, Relation};
 use super::{names, session, sys};
 use crate::model::text::Text;
 use pgrx::PgTupleDesc;
@@ -38,21 +39,6 @@ pub(super) fn lock_mode(writes: bool) -> c_int {
     [pg_sys::AccessShareLock, pg_sys::RowExclusiveLock][usize::from(writes)] as c_int
 }
 
-/// Reads the description of a relation. `None` if there is no such relation.
-pub(super) fn describe<R>(
-    oid: Oid,
-    mode: c_int,
-    read: impl FnOnce(&pg_sys::RelationData, &pg_sys::FormData_pg_class) -> R,
-) -> Option<R> {
-    let relation = sys::try_relation_open(oid, mode);
-    // SAFETY: it is open while it is read, and has its row of pg_class. An abort closes it.
-    unsafe {
-        let result = read(relation.as_ref()?, &*(*relation).rd_rel);
-        pg_sys::relation_close(relation, pg_sys::NoLock as c_int);
-        Some(result)
-    }
-}
-
 impl UserTable {
     pub fn find(schema: &CStr, name: &[u8], writes: bool) -> Option<Self> {
         // The lookup would cut a longer name short, and so find another's table.
@@ -76,24 +62,19 @@ impl UserTable {
 
     /// A table that this transaction has locked. `None` if it has dropped it since.
     pub fn of_locked(oid: Oid, writes: bool) -> Option<Self> {
-        describe(oid, pg_sys::NoLock as c_int, |relation, class| {
-            // SAFETY: the description has that many triggers, each with its name and arguments.
-            let settings = unsafe {
-                relation.trigdesc.as_ref().and_then(|all| {
-                    let ours = std::slice::from_raw_parts(all.triggers, all.numtriggers as usize)
-                        .iter()
-                        .find(|it| CStr::from_ptr(it.tgname) == c"segseq" && it.tgnargs > 0)?;
-                    sys::c_text(*ours.tgargs)
-                })
-            };
-            Self {
-                oid,
-                owner: class.relowner,
-                settings: settings.filter(|_| class.relkind as u8 == pg_sys::RELKIND_RELATION),
-                indexes: Vec::new(),
-                writes,
-                has_policies: class.relrowsecurity,
-            }
+        let relation = Relation::lock(oid, NO_LOCK)?;
+        let (class, triggers) = (relation.get().rd_rel(), relation.get().trigdesc());
+        let settings = (0..)
+            .map_while(|n| triggers?.triggers(n))
+            .filter(|it| it.tgname() == Some(c"segseq") && relation.is_plain_table())
+            .find_map(|it| it.tgargs(0));
+        Some(Self {
+            oid,
+            owner: class.relowner,
+            settings: settings.map(sys::copy_text),
+            indexes: Vec::new(),
+            writes,
+            has_policies: class.relrowsecurity,
         })
     }
 
@@ -104,9 +85,7 @@ impl UserTable {
 
     /// With its schema, and quoted.
     pub fn name(&self) -> String {
-        let schema = names::schema_name(sys::get_rel_namespace(self.oid));
-        let table = sys::get_rel_name(self.oid).unwrap_or_default();
-        format!("{}.{}", schema.identifier(), table.identifier())
+        names::qualified(self.oid)
     }
 
     pub fn allows(&self, Right(mode, column): Right) -> bool {
@@ -125,42 +104,32 @@ impl UserTable {
     }
 
     pub(super) fn indexes_if_it_has(&self, shape: &Shape) -> Result<Vec<Oid>, &'static str> {
-        let (mode, writes) = (lock_mode(self.writes), self.writes);
-        let indexes = describe(self.oid, pg_sys::NoLock as c_int, |relation, class| {
-            // SAFETY: an open relation has these parts, and the list of indexes is our own copy.
-            let (columns, triggers, indexes) = unsafe {
-                let indexes = pg_sys::RelationGetIndexList(std::ptr::from_ref(relation).cast_mut());
-                let indexes = sys::cells(indexes).iter().map(|cell| cell.oid_value);
-                let columns = PgTupleDesc::from_pg_unchecked(relation.rd_att);
-                (columns, relation.trigdesc.as_ref(), indexes)
+        let relation = Relation::lock(self.oid, NO_LOCK).ok_or("It has been dropped.")?;
+        let (table, writes) = (relation.get(), self.writes);
+        // SAFETY: the table is open, and so has its columns.
+        let columns = unsafe { PgTupleDesc::from_pg_unchecked(table.rd_att) };
+        let fits = |(n, column): (usize, &pg_sys::FormData_pg_attribute)| {
+            let Some(&(name, kind)) = shape.columns.get(n) else {
+                return column.attisdropped || !writes;
             };
-            let fits = |(n, column): (usize, &pg_sys::FormData_pg_attribute)| {
-                let Some(&(name, kind)) = shape.columns.get(n) else {
-                    return column.attisdropped || !writes;
-                };
-                let stored = column.attname.data.iter().map(|&byte| byte as u8);
-                stored.take(name.len() + 1).eq(name.bytes().chain([0]))
-                    && (column.atttypid, column.attgenerated) == (kind, 0)
-            };
-            let intercepts = triggers.is_some_and(|has| {
-                has.trig_insert_before_row
-                    || has.trig_update_before_row
-                    || has.trig_delete_before_row
-            });
-            if class.relkind as u8 != pg_sys::RELKIND_RELATION
-                || columns.len() < shape.columns.len()
-                || !columns.iter().enumerate().all(fits)
-            {
-                Err("Its columns have been changed.")
-            } else if writes && intercepts {
-                Err("It has a row-level BEFORE trigger, which could change or drop rows.")
-            } else if writes && !relation.rd_rules.is_null() {
-                Err("It has a rule, which could change or drop rows.")
-            } else {
-                Ok(indexes.collect::<Vec<_>>())
-            }
+            let stored = column.attname.data.iter().map(|&byte| byte as u8);
+            stored.take(name.len() + 1).eq(name.bytes().chain([0]))
+                && (column.atttypid, column.attgenerated) == (kind, 0)
+        };
+        let intercepts = table.trigdesc().is_some_and(|has| {
+            has.trig_insert_before_row || has.trig_update_before_row || has.trig_delete_before_row
         });
-        let indexes = indexes.ok_or("It has been dropped.")??;
+        if !relation.is_plain_table()
+            || columns.len() < shape.columns.len()
+            || !columns.iter().enumerate().all(fits)
+        {
+            return Err("Its columns have been changed.");
+        } else if writes && intercepts {
+            return Err("It has a row-level BEFORE trigger, which could change or drop rows.");
+        } else if writes && !table.rd_rules.is_null() {
+            return Err("It has a rule, which could change or drop rows.");
+        }
+        let (indexes, mode) = (relation.indexes(), lock_mode(writes));
         let find = |columns| {
             indexes
                 .iter()
@@ -174,18 +143,13 @@ impl UserTable {
 
 /// Whether it is a whole, ascending B-tree on exactly these columns.
 fn is_btree_on(index: Oid, columns: &[i16], mode: c_int) -> bool {
-    // SAFETY: an index has these parts, and the arrays have one item for each key column.
-    let fits = describe(index, mode, |index, class| unsafe {
-        let (form, predicate) = (&*index.rd_index, pg_sys::Anum_pg_index_indpred as i32);
-        class.relam == pg_sys::BTREE_AM_OID
-            && form.indisvalid
-            && form.indkey.values.as_slice(form.indnkeyatts as usize) == columns
-            && (0..columns.len()).all(|n| {
-                *index.rd_indoption.add(n) == 0
-                    && [Oid::INVALID, pg_sys::C_COLLATION_OID]
-                        .contains(&*index.rd_indcollation.add(n))
-            })
-            && pg_sys::heap_attisnull(index.rd_indextuple, predicate, null_mut())
-    });
-    fits == Some(true)
+    let is_plain = |key: &IndexKey| {
+        key.has_default_order && [Oid::INVALID, pg_sys::C_COLLATION_OID].contains(&key.collation)
+    };
+    let index = Relation::lock(index, mode).and_then(|it| it.as_index());
+    index.is_some_and(|index| {
+        index.is_btree
+            && index.keys.iter().map(|key| &key.column).eq(columns)
+            && index.keys.iter().all(is_plain)
+    })
 }

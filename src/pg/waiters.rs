@@ -5,7 +5,7 @@
 //! PostgreSQL takes a waiter off the list however it ends.
 
 use super::latch::{self, WaitEvent};
-use super::{session, sys, version};
+use super::{locks, session, sys, version};
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::c_int;
 
@@ -25,13 +25,10 @@ pub struct TopicLock(pub Oid, pub Topic);
 impl TopicLock {
     /// PostgreSQL locks no row of `pg_class` as an object, and SQL cannot.
     fn tag(self) -> pg_sys::LOCKTAG {
+        let fields = [session::database(), pg_sys::RelationRelationId, self.0].map(Oid::to_u32);
         pg_sys::LOCKTAG {
-            locktag_field1: session::database().to_u32(),
-            locktag_field2: pg_sys::RelationRelationId.to_u32(),
-            locktag_field3: self.0.to_u32(),
             locktag_field4: self.1 as u16,
-            locktag_type: pg_sys::LockTagType::LOCKTAG_OBJECT as u8,
-            locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
+            ..locks::tag(pg_sys::LockTagType::LOCKTAG_OBJECT, fields)
         }
     }
 

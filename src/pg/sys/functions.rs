@@ -62,11 +62,9 @@ functions! { bound:
     safe fn AtEOXact_GUC(is_commit: bool, level: c_int);
     safe fn NewGUCNestLevel() -> c_int;
     safe fn GetConfigOption(name: &CStr, missing_ok: bool, restricted: bool) -> Option<Text>;
-    safe fn GetUserIdAndSecContext(user: &mut Oid, context: &mut c_int);
     safe fn GetUserNameFromId(role: Oid, missing_ok: bool) -> Option<Text>;
     safe fn ProcessConfigFile(context: u32);
     safe fn SetConfigOption(name: &CStr, value: &CStr, context: u32, source: u32);
-    safe fn SetUserIdAndSecContext(user: Oid, context: c_int);
     safe fn get_role_oid(name: &CStr, missing_ok: bool) -> Oid;
     safe fn has_privs_of_role(member: Oid, role: Oid) -> bool;
     safe fn is_member_of_role(member: Oid, role: Oid) -> bool;
@@ -94,8 +92,6 @@ functions! { bound:
     safe fn TransactionIdDidCommit(xid: TransactionId) -> bool;
     safe fn TransactionIdIsInProgress(xid: TransactionId) -> bool;
     safe fn UnlockRelationOid(relation: Oid, mode: LOCKMODE);
-    safe fn index_open(index: Oid, mode: LOCKMODE) -> Relation;
-    safe fn relation_open(relation: Oid, mode: LOCKMODE) -> Relation;
     unsafe fn CommitTransactionCommand();
     unsafe fn SPI_execute_plan(plan: pg_sys::SPIPlanPtr, values: *mut Datum, nulls: *const c_char, read_only: bool, limit: c_long) -> c_int;
     unsafe fn SPI_prepare_cursor(sql: &CStr, count: c_int, kinds: *mut Oid, options: c_int) -> pg_sys::SPIPlanPtr;
@@ -117,7 +113,6 @@ functions! { bound:
     safe fn GetTransactionSnapshot() -> pg_sys::Snapshot;
     safe fn check_enable_rls(table: Oid, role: Oid, no_error: bool) -> c_int;
     safe fn get_array_type(element: Oid) -> Oid;
-    safe fn try_relation_open(relation: Oid, mode: LOCKMODE) -> Relation;
     unsafe fn ExecutorEnd(query: *mut pg_sys::QueryDesc);
     unsafe fn ExecutorFinish(query: *mut pg_sys::QueryDesc);
     unsafe fn ExecutorStart(query: *mut pg_sys::QueryDesc, flags: c_int);
@@ -128,7 +123,7 @@ functions! { bound:
     unsafe fn GetCachedPlan(
         source: *mut pg_sys::CachedPlanSource, params: pg_sys::ParamListInfo, owner: pg_sys::ResourceOwner,
         environment: *mut pg_sys::QueryEnvironment
-    ) -> *mut pg_sys::CachedPlan;
+    ) -> super::Valid<'static, pg_sys::CachedPlan>;
     unsafe fn index_getnext_slot(scan: pg_sys::IndexScanDesc, direction: c_int, slot: *mut pg_sys::TupleTableSlot) -> bool;
 }
 
@@ -144,7 +139,8 @@ functions! { bound:
     safe fn ProcessInterrupts();
     safe fn geterrcode() -> c_int;
     safe fn pgstat_report_stat(force: bool);
-    unsafe fn ConditionVariableTimedSleep(condition: *mut pg_sys::ConditionVariable, limit_ms: c_long, event: u32) -> bool;
+    safe fn ConditionVariablePrepareToSleep(condition: super::Valid<'_, pg_sys::ConditionVariable>);
+    safe fn ConditionVariableTimedSleep(condition: super::Valid<'_, pg_sys::ConditionVariable>, limit_ms: c_long, event: u32) -> bool;
 }
 
 functions! { unbound:

@@ -73,9 +73,11 @@ unsafe extern "C" {
     pub safe fn GetCurrentTransactionNestLevel() -> c_int;
     pub safe fn GetTopTransactionIdIfAny() -> TransactionId;
     pub safe fn GetUserId() -> Oid;
+    pub safe fn GetUserIdAndSecContext(user: &mut Oid, context: &mut c_int);
     pub safe fn IsInParallelMode() -> bool;
     pub safe fn IsLogicalWorker() -> bool;
     pub safe fn IsTransactionState() -> bool;
+    pub safe fn SetUserIdAndSecContext(user: Oid, context: c_int);
     pub safe fn TransactionIdIsCurrentTransactionId(xid: TransactionId) -> bool;
     pub safe fn disable_timeout(id: TimeoutId, keep_indicator: bool);
     pub safe fn enable_timeout_after(id: TimeoutId, ms: c_int);
@@ -192,12 +194,16 @@ impl Passed for &CStr {
 }
 
 /// A copy of a name, an option or a message. It is cut at [`MOST_COPIED_BYTES`].
+pub fn copy_text(text: &CStr) -> Text {
+    let bytes = text.to_bytes();
+    bytes[..bytes.len().min(MOST_COPIED_BYTES)].into()
+}
+
 impl Received for Option<Text> {
     type C = *const c_char;
     unsafe fn from_c(text: *const c_char) -> Self {
         // SAFETY: the caller vouches for the string.
-        let bytes = unsafe { Option::<&CStr>::from_c(text) }?.to_bytes();
-        Some(bytes[..bytes.len().min(MOST_COPIED_BYTES)].into())
+        unsafe { Option::<&CStr>::from_c(text) }.map(copy_text)
     }
 }
 
@@ -205,14 +211,3 @@ pub const MOST_COPIED_BYTES: usize = 1024 * 1024;
 
 /// The same for a pointer of any origin.
 pub const c_text: unsafe fn(*const c_char) -> Option<Text> = Received::from_c;
-
-/// # Safety
-/// `list` must be null, or a list that stays as it is for `'a`.
-pub unsafe fn cells<'a>(list: *const pg_sys::List) -> &'a [pg_sys::ListCell] {
-    // SAFETY: the caller vouches for the list, which has `length` cells.
-    unsafe {
-        list.as_ref().map_or(&[], |list| {
-            std::slice::from_raw_parts(list.elements, list.length as usize)
-        })
-    }
-}

@@ -34,6 +34,10 @@ functions! { bound:
     );
     safe fn bms_is_member(member: c_int, set: Option<Valid<'_, pg_sys::Bitmapset>>) -> bool;
     safe fn get_func_name(function: Oid) -> Option<crate::model::text::Text>;
+    safe fn GetUserMapping(role: Oid, server: Oid) -> Valid<'static, pg_sys::UserMapping>;
+    safe fn defGetString(option: Valid<'_, pg_sys::DefElem>) -> Option<crate::model::text::Text>;
+    safe fn index_open(index: Oid, mode: c_int) -> OpenRelation<'static>;
+    safe fn try_relation_open(relation: Oid, mode: c_int) -> Option<OpenRelation<'static>>;
     safe fn table_open(table: Oid, mode: c_int) -> OpenRelation<'static>;
     safe fn try_table_open(table: Oid, mode: c_int) -> Option<OpenRelation<'static>>;
     safe fn pg_detoast_datum_copy(value: Varlena<'_>) -> Varlena<'static>;

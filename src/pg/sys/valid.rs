@@ -3,7 +3,9 @@
 //! Each of those facts is stated once, here, so that following a pointer needs no `unsafe`.
 
 use super::{Passed, Received};
+use crate::model::text::Text;
 use pgrx::pg_sys::{self, NodeTag};
+use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
@@ -47,6 +49,12 @@ impl<T> Valid<'_, T> {
 impl<'a> From<&'a CStr> for Valid<'a, c_char> {
     fn from(text: &'a CStr) -> Self {
         Self(NonNull::from(text).cast(), PhantomData)
+    }
+}
+
+impl<'a, T> From<&'a UnsafeCell<T>> for Valid<'a, T> {
+    fn from(cell: &'a UnsafeCell<T>) -> Self {
+        Self(NonNull::from(cell).cast(), PhantomData)
     }
 }
 
@@ -98,6 +106,19 @@ impl Received for Option<&CStr> {
     }
 }
 
+/// A list of pointers. Each of its cells is as large as one.
+impl<T> Received for &[Valid<'_, T>] {
+    type C = *const pg_sys::List;
+    unsafe fn from_c(list: *const pg_sys::List) -> Self {
+        // SAFETY: the caller vouches for the list and for the type of its items.
+        unsafe {
+            list.as_ref().map_or(&[], |list| {
+                std::slice::from_raw_parts(list.elements.cast(), list.length as usize)
+            })
+        }
+    }
+}
+
 /// The structure that a node with one tag has.
 pub trait Tagged {
     const TAG: NodeTag;
@@ -146,10 +167,14 @@ macro_rules! links {
 }
 
 links! {
+    CachedPlan { stmt_list: &'a [Valid<'a, pg_sys::PlannedStmt>] }
+    DefElem { defname: Option<Text> }
     ExprContext { ecxt_per_query_memory: Memory<'a> }
     FieldSelect { arg: Valid<'a, pg_sys::Expr> }
     FmgrInfo { fn_mcxt: Memory<'a>, fn_expr: Option<Valid<'a, pg_sys::Node>> }
     ForeignDataWrapper { fdwname: Option<&'a CStr> }
+    ForeignServer { options: &'a [Valid<'a, pg_sys::DefElem>] }
+    FuncExpr { args: &'a [Valid<'a, pg_sys::Node>] }
     FunctionCallInfoBaseData {
         flinfo: Valid<'a, pg_sys::FmgrInfo>,
         context: Option<Valid<'a, pg_sys::Node>>,
@@ -158,12 +183,15 @@ links! {
     HeapTupleData { t_data: Valid<'a, pg_sys::HeapTupleHeaderData> }
     MemoryContextData { name: Option<&'a CStr>, parent: Option<Memory<'a>> }
     PgStat_TableStatus { trans: Option<Valid<'a, pg_sys::PgStat_TableXactStatus>> }
+    PlannedStmt { planTree: Valid<'a, pg_sys::Plan>, rtable: &'a [Valid<'a, pg_sys::RangeTblEntry>] }
     PlannerInfo { parse: Option<Valid<'a, pg_sys::Query>>, planner_cxt: Option<Memory<'a>> }
     PortalData { name: Option<&'a CStr>, portalContext: Memory<'a> }
     RelationData {
         pgstat_info: Option<Valid<'a, pg_sys::PgStat_TableStatus>>,
         rd_att: Columns<'a>,
-        rd_rel: Valid<'a, pg_sys::FormData_pg_class>
+        rd_index: Option<Valid<'a, pg_sys::FormData_pg_index>>,
+        rd_rel: Valid<'a, pg_sys::FormData_pg_class>,
+        trigdesc: Option<Valid<'a, pg_sys::TriggerDesc>>
     }
     ReturnSetInfo { econtext: Valid<'a, pg_sys::ExprContext>, expectedDesc: Option<Columns<'a>> }
     SupportRequestSimplify { fcall: Valid<'a, pg_sys::FuncExpr>, root: Option<Valid<'a, pg_sys::PlannerInfo>> }
@@ -175,12 +203,28 @@ links! {
         tg_trigtuple: Option<Valid<'a, pg_sys::HeapTupleData>>,
         tg_updatedcols: Option<Valid<'a, pg_sys::Bitmapset>>
     }
+    Trigger { tgname: Option<&'a CStr> }
+    UserMapping { options: &'a [Valid<'a, pg_sys::DefElem>] }
 }
 
-impl<'a> Valid<'a, pg_sys::Trigger> {
-    #[inline]
-    pub fn argument(self, n: usize) -> Option<&'a CStr> {
-        // SAFETY: a trigger has `tgnargs` C strings.
-        (n < self.tgnargs as usize).then(|| unsafe { CStr::from_ptr(*self.tgargs.add(n)) })
-    }
+/// The same for a field that points to an array, whose length is in another field.
+macro_rules! arrays {
+    ($($parent:ident { $field:ident[$length:ident]: $kind:ty = |$item:ident| $read:expr })*) => {$(
+        impl<'a> Valid<'a, pg_sys::$parent> {
+            #[inline]
+            pub fn $field(self, n: usize) -> Option<$kind> {
+                // SAFETY: the array has that many items, and lasts as long as its structure.
+                (n < self.$length as usize).then(|| unsafe {
+                    let $item = self.$field.add(n);
+                    $read
+                })
+            }
+        }
+    )*};
+}
+
+arrays! {
+    Trigger { tgargs[tgnargs]: &'a CStr = |argument| CStr::from_ptr(*argument) }
+    Trigger { tgattr[tgnattr]: i16 = |column| *column }
+    TriggerDesc { triggers[numtriggers]: Valid<'a, pg_sys::Trigger> = |it| Valid::from_c(it) }
 }
