@@ -63,6 +63,24 @@ const HAND_WRITTEN: Queue = Queue {
         DELETE FROM jobs WHERE id = ANY (:ids)",
 };
 
+/// The same statements on the same table, behind functions as ours are. It shows what the calls cost.
+const IN_FUNCTIONS: Queue = Queue {
+    create: "
+        CREATE FUNCTION claim(who text) RETURNS TABLE (seq bigint, body jsonb) LANGUAGE plpgsql AS $$ BEGIN
+            RETURN QUERY UPDATE jobs SET timeout = now() + '1 min', attempts = attempts + 1, worker = who
+            WHERE id = (SELECT id FROM jobs WHERE timeout <= now() ORDER BY timeout, id LIMIT 1 FOR UPDATE SKIP LOCKED)
+            RETURNING id, payload;
+        END $$;
+        CREATE FUNCTION ack(seq bigint) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
+            DELETE FROM jobs WHERE id = seq;
+            RETURN found;
+        END $$",
+    claim_and_ack: r"
+        SELECT seq, body FROM claim('bench') \gset
+        SELECT ack(:seq)",
+    ..HAND_WRITTEN
+};
+
 fn payloads(count: u64) -> String {
     format!("array_fill({PAYLOAD}, '{{{count}}}')")
 }
@@ -99,13 +117,19 @@ pub fn run(bench: &Bench) {
     let db = &cluster.database();
     db.run(OURS.create);
     db.run(HAND_WRITTEN.create);
+    db.run(IN_FUNCTIONS.create);
     let compare = |line: &str, target: f64, rounds: usize, measure: &dyn Fn(&Queue) -> f64| {
         if bench.wants(line) {
-            let comparison = bench.compare(line, "entries/s", || measure(&OURS));
-            comparison
-                .against(BASELINE, Target::AtLeast(target), || measure(&HAND_WRITTEN))
-                .rounds(rounds)
-                .run();
+            let mut comparison = bench.compare(line, "entries/s", || measure(&OURS)).against(
+                BASELINE,
+                Target::AtLeast(target),
+                || measure(&HAND_WRITTEN),
+            );
+            if line == "claim and ack" {
+                let name = "the same in PL/pgSQL functions";
+                comparison = comparison.against(name, Target::None, || measure(&IN_FUNCTIONS));
+            }
+            comparison.rounds(rounds).run();
         }
     };
     let backlog = bench.size(10_000);
