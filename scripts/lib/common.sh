@@ -8,6 +8,9 @@ umask 022
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 # shellcheck disable=SC2034 # for the scripts that source this
 TARGET=${CARGO_TARGET_DIR:-$ROOT/target}
+# Always naming both packages keeps Cargo from compiling their dependencies twice.
+# shellcheck disable=SC2034 # likewise
+TEST_CRATES=(--profile tests --package segseq-tests --package segseq-bench)
 # Outside the checkout, which the user that runs the servers may be unable to read.
 CACHE=${SEGSEQ_CACHE:-/var/tmp/segseq-$EUID}
 # The Debian packages that scripts/setup has unpacked. Each stands in for something the machine lacks.
