@@ -1,8 +1,8 @@
 //! Rows of `increment_config`, to and from tuples.
 
 use crate::error::{Error, Result};
-use crate::model::failover::Timeline;
 use crate::model::row::{Row, Settings};
+use crate::model::timeline::Timeline;
 use crate::pg::report::Report;
 use crate::pg::session;
 use crate::pg::tuple::Tuple;

@@ -2,6 +2,15 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+/// The row, the state of it and the node that a pool's values were granted for.
+#[derive(Clone, Copy, Eq, PartialEq)]
+#[repr(C)]
+pub struct Origin {
+    pub key: Key,
+    pub stamp: u64,
+    pub node: Option<i64>,
+}
+
 /// The row that a pool belongs to.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
 #[repr(C)]

@@ -15,6 +15,7 @@ pub mod step;
 pub mod text;
 pub mod ticket;
 pub mod timed;
+pub mod timeline;
 
 /// The two clocks, in milliseconds. Reading one costs time, so the model asks only when it must.
 pub trait Clock {

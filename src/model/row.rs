@@ -1,8 +1,8 @@
 //! A row of `increment_config`.
 
-use super::failover::Timeline;
 use super::layout::{BadLayout, Layout};
 use super::text::Text;
+use super::timeline::Timeline;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// The columns that a refill never changes.

@@ -2,7 +2,7 @@
 
 use super::call::{Call, Reply};
 use super::local::Local;
-use super::param::{Large, Param, Place};
+use super::param::{Large, Param, Tid};
 use super::relation::{NO_LOCK, Relation};
 use super::report::{self, Report};
 use super::user_table::UserTable;
@@ -71,7 +71,7 @@ pub struct Insertion {
 
 impl Call<'_> {
     /// `None` unless this is a call of a row trigger with an argument, after an insert into a table.
-    pub fn insertion(self) -> Option<(Insertion, Place)> {
+    pub fn insertion(self) -> Option<(Insertion, Tid)> {
         use pg_sys::{TRIGGER_EVENT_AFTER, TRIGGER_EVENT_INSERT, TRIGGER_EVENT_ROW};
         let data = self.trigger()?;
         let (trigger, table) = (data.tg_trigger(), data.tg_relation());
@@ -85,13 +85,13 @@ impl Call<'_> {
             columns: (0..).map_while(|n| trigger.tgattr(n)).collect(),
             argument: sys::copy_text(argument),
         };
-        Some((insertion, Place(data.tg_trigslot()?.tts_tid)))
+        Some((insertion, Tid(data.tg_trigslot()?.tts_tid)))
     }
 }
 
 impl Insertion {
     /// Where the row is after any updates. `None` if the table has been rewritten or emptied.
-    pub fn follow(&self, table: &UserTable, Place(mut place): Place) -> Option<Place> {
+    pub fn follow(&self, table: &UserTable, Tid(mut tid): Tid) -> Option<Tid> {
         let relation = Relation::lock(table.oid, NO_LOCK)?;
         let table = Some(relation.get()).filter(|it| it.rd_rel().relfilenode == self.file)?;
         // SAFETY: the table is open, the snapshot outlives the scan, and the place is checked.
@@ -99,13 +99,13 @@ impl Insertion {
             sys::CommandCounterIncrement();
             let snapshot = pg_sys::RegisterSnapshot(sys::GetTransactionSnapshot());
             let scan = pg_sys::table_beginscan_tid(table.as_ptr(), snapshot);
-            let is_valid = pg_sys::table_tuple_tid_valid(scan, &mut place);
+            let is_valid = pg_sys::table_tuple_tid_valid(scan, &mut tid);
             if is_valid {
-                pg_sys::table_tuple_get_latest_tid(scan, &mut place);
+                pg_sys::table_tuple_get_latest_tid(scan, &mut tid);
             }
             pg_sys::table_endscan(scan);
             pg_sys::UnregisterSnapshot(snapshot);
-            is_valid.then_some(Place(place))
+            is_valid.then_some(Tid(tid))
         })
     }
 }

@@ -19,9 +19,9 @@ pub struct Param {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Time(pub i64);
 
-/// A `tid`: where one version of a row is stored.
+/// Where one version of a row is stored.
 #[derive(Clone, Copy)]
-pub struct Place(pub(super) pg_sys::ItemPointerData);
+pub struct Tid(pub(super) pg_sys::ItemPointerData);
 
 /// An argument that may be huge. It stays compressed, or out of line, until a statement needs it.
 #[derive(Clone, Copy)]
@@ -80,7 +80,7 @@ params! {
     i32 = INT4OID, |value| value;
     i64 = INT8OID, |value| value;
     Time = TIMESTAMPTZOID, |time| time.0;
-    &Place = TIDOID, |place| &raw const place.0;
+    &Tid = TIDOID, |tid| &raw const tid.0;
     &[u8] = TEXTOID, |text| sys::cstring_to_text(&Text::from(text).to_c());
 }
 
@@ -126,7 +126,7 @@ impl Param {
 
 from_sql! {
     Time = TIMESTAMPTZOID, |datum, _| Self(i64::read(datum, ""));
-    Place = TIDOID, |datum, _| Self(datum.cast_mut_ptr::<pg_sys::ItemPointerData>().read());
+    Tid = TIDOID, |datum, _| Self(datum.cast_mut_ptr::<pg_sys::ItemPointerData>().read());
     Json<'a> = JSONBOID, |datum, _| Self(Varlena::from_c(datum.cast_mut_ptr()));
     LongText<'a> = TEXTOID, |datum, _| Self(Varlena::from_c(datum.cast_mut_ptr()));
     Jsons<'a> = JSONBARRAYOID, |datum, _| Self(Varlena::from_c(datum.cast_mut_ptr()));

@@ -1,6 +1,6 @@
 //! A read-only index scan that also sees what open transactions have written, as SQL cannot.
 
-use super::param::{Param, Place};
+use super::param::{Param, Tid};
 use super::relation::{NO_LOCK, Relation};
 use super::user_table::{UserTable, lock_mode};
 use super::{latch, sys, version, xact};
@@ -18,7 +18,7 @@ pub enum Bound {
 
 /// A row that exists now, or may yet once the open transactions have ended.
 pub struct Seen<const N: usize> {
-    pub place: Place,
+    pub tid: Tid,
     pub values: [i64; N],
     /// Another open transaction has written it, or is replacing it.
     pub is_changing: bool,
@@ -87,7 +87,7 @@ impl<const BOUNDS: usize> DirtyScan<BOUNDS> {
                 pg_sys::table_tuple_satisfies_snapshot((*scan).heapRelation, slot, snapshot)
             };
             Some(Seen {
-                place: Place((*slot).tts_tid),
+                tid: Tid((*slot).tts_tid),
                 values: columns.map(|n| pg_sys::slot_getattr(slot, n, &mut false).value() as i64),
                 is_changing,
                 is_visible: !is_changing && (!xact::keeps_snapshot() || is_in_snapshot()),

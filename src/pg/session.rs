@@ -57,10 +57,6 @@ pub fn is_replica() -> bool {
     sys::SessionReplicationRole.get() == pg_sys::SESSION_REPLICATION_ROLE_REPLICA as c_int
 }
 
-pub fn is_read_committed() -> bool {
-    !super::xact::keeps_snapshot()
-}
-
 /// Whether a dump or a subscription is loading rows, in an order that knows nothing of our tables.
 /// Every dump turns both of these settings off.
 pub fn is_restoring() -> bool {

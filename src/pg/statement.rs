@@ -11,7 +11,7 @@ use super::identity::as_owner;
 use super::local::Local;
 use super::param::Param;
 use super::plan::{KeptPlan, Tuples};
-use super::user_table::{Columns, Shape, UserTable};
+use super::user_table::{ColumnTypes, Shape, UserTable};
 use super::xact;
 use pgrx::pg_sys::Oid;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -69,11 +69,12 @@ impl<const N: usize> Returned for Query<N> {
 struct Cached {
     plan: KeptPlan,
     /// What `check` has found while this plan was valid: the table's columns, and its indexes.
-    passed: OnceCell<(Columns, Vec<Oid>)>,
+    passed: OnceCell<(ColumnTypes, Vec<Oid>)>,
 }
 
-type Plans = FxHashMap<Oid, Vec<(String, Rc<Cached>)>>;
-static PLANS: Local<RefCell<Plans>> = Local::new(RefCell::new(Plans::with_hasher(FxBuildHasher)));
+type PlansByTable = FxHashMap<Oid, Vec<(String, Rc<Cached>)>>;
+static PLANS: Local<RefCell<PlansByTable>> =
+    Local::new(RefCell::new(PlansByTable::with_hasher(FxBuildHasher)));
 
 impl UserTable {
     /// Runs a statement, with a snapshot such as any new statement would get.

@@ -9,11 +9,11 @@ use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
 
-pub type Columns = &'static [(&'static str, Oid)];
+pub type ColumnTypes = &'static [(&'static str, Oid)];
 
 /// What our statements rely on in a table: its columns, and B-trees on some of them, by number.
 pub struct Shape {
-    pub columns: Columns,
+    pub columns: ColumnTypes,
     pub indexes: &'static [&'static [i16]],
 }
 

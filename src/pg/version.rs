@@ -1,7 +1,7 @@
 //! Every difference between the supported majors.
 
 use super::sys;
-use crate::model::failover::Timeline;
+use crate::model::timeline::Timeline;
 use pgrx::pg_sys::{self, Oid};
 use std::ffi::{CStr, c_int, c_void};
 

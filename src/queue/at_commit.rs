@@ -6,38 +6,24 @@
 
 use std::cell::RefCell;
 
-use pgrx::pg_sys::{Interval, Oid};
+use pgrx::pg_sys::Interval;
 
-use super::counter::Counter;
 use super::entries::Queue;
 use super::numbering;
 use super::push::Payloads;
+use super::source::Source;
 use super::store::{Result, Store, StoreKind};
-use crate::model::text::Text;
 use crate::pg::deferred::{self, Insertion};
 use crate::pg::hooks::Event;
-use crate::pg::identity::Identity;
 use crate::pg::local::Local;
-use crate::pg::param::{self, Param, Place};
+use crate::pg::param::{self, Param, Tid};
 use crate::pg::user_table::UserTable;
-use crate::pg::{guc, xact};
-
-/// What many pieces of work share.
-#[derive(Clone, PartialEq)]
-pub struct Source {
-    kind: StoreKind,
-    name: Text,
-    table: Oid,
-    /// Triggers run as whoever asked for the work, and find what they would have found then.
-    caller: Identity,
-    search_path: Text,
-    pub insertion: Option<Insertion>,
-}
+use crate::pg::xact;
 
 #[derive(Clone, Copy)]
 pub enum Work {
     Push(Param, Interval),
-    Number(Place),
+    Number(Tid),
 }
 
 #[derive(Clone, Copy)]
@@ -59,22 +45,7 @@ pub fn defer(
     insertion: Option<Insertion>,
     work: Work,
 ) -> Result<()> {
-    let (Store(kind, name), caller) = (store, Identity::current());
-    if caller.is_restricted() {
-        let error = store.is(
-            b"42501",
-            "cannot be used at commit from a security-restricted operation",
-        );
-        return Err(error.detail("The work would run after the restriction has ended."));
-    }
-    let source = Source {
-        kind,
-        name: name.into(),
-        table: table.oid,
-        caller,
-        search_path: guc::search_path(),
-        insertion,
-    };
+    let source = Source::new(store, table, insertion)?;
     deferred::before_commit(|| xact::at_commit(|| xact::despite_read_only(finish)));
     let mut sources = SOURCES.borrow_mut();
     let source = sources
@@ -85,7 +56,7 @@ pub fn defer(
             sources.len() - 1
         });
     let (pending, subtransaction) = (
-        &mut PENDING.borrow_mut()[kind as usize],
+        &mut PENDING.borrow_mut()[store.0 as usize],
         xact::subtransaction_number(),
     );
     param::reserve(pending, 1);
@@ -125,7 +96,7 @@ fn finish() -> Result<()> {
     while let Some(pending) = take(StoreKind::Counter).or_else(|| take(StoreKind::Queue)) {
         let sources = SOURCES.borrow().clone();
         let rows = pending.iter().filter_map(|it| match it.work {
-            Work::Number(place) => Some((&sources[it.source], place)),
+            Work::Number(tid) => Some((&sources[it.source], tid)),
             Work::Push(..) => None,
         });
         numbering::number(rows)?;
@@ -152,27 +123,4 @@ fn push(pending: &[Pending], sources: &[Source]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-impl Source {
-    pub fn name(&self) -> &[u8] {
-        &self.name.0
-    }
-
-    pub fn store(&self) -> Store<'_> {
-        Store(self.kind, self.name())
-    }
-
-    pub fn counter(&self) -> Result<Counter<'_>> {
-        let table = UserTable::of_locked(self.table, true);
-        Counter::of(self.store(), table.ok_or_else(|| self.store().missing())?)
-    }
-
-    pub fn step<R>(&self, body: impl FnOnce() -> R) -> R {
-        let body = || self.caller.during(|| deferred::step(body));
-        if guc::search_path() == self.search_path {
-            return body();
-        }
-        guc::on_path(&self.search_path.to_c(), body)
-    }
 }

@@ -47,14 +47,14 @@ const PAYBACK: u32 = 20;
 const MOST_BOOKMARKS: usize = 4096;
 
 #[derive(Clone)]
-struct Saved {
+struct SavedHead {
     settled: Head,
     /// A head further on, past rows that come back if that subtransaction rolls back.
     tentative: Option<(TransactionId, Head)>,
     lapses: Instant,
 }
 
-static SAVED: Local<RefCell<BTreeMap<(u32, u8), Saved>>> =
+static SAVED: Local<RefCell<BTreeMap<(u32, u8), SavedHead>>> =
     Local::new(RefCell::new(BTreeMap::new()));
 
 pub struct Bookmark {
@@ -63,7 +63,7 @@ pub struct Bookmark {
     /// Where the lane began before, also if this scan goes back to its start.
     pub known_from: LaneKey,
     /// `None` while it is renewed by a scan from the lane's start.
-    saved: Option<Saved>,
+    saved: Option<SavedHead>,
     opened: Instant,
 }
 
@@ -103,7 +103,7 @@ impl Bookmark {
 
     /// `head` is what a dirty scan from the bookmark has found.
     pub fn save(self, head: Head) {
-        let mut saved = self.saved.unwrap_or_else(|| Saved {
+        let mut saved = self.saved.unwrap_or_else(|| SavedHead {
             settled: LANE_START,
             tentative: None,
             lapses: Instant::now() + LIFETIME + self.opened.elapsed() * PAYBACK,

@@ -24,7 +24,7 @@ macro_rules! lease {
         ))
     };
 }
-// The caller's snapshot keeps each place from being used again. If its row has changed since the
+// The caller's snapshot keeps each tid from being used again. If its row has changed since the
 // scan, the statement does not see the row there.
 const LEASE: Statement =
     lease!("ctid = (SELECT ctid FROM ONLY {table} WHERE ctid = $1 FOR NO KEY UPDATE SKIP LOCKED)");
@@ -55,15 +55,15 @@ impl Queue<'_> {
             let mut free = Free::at(&self.table, now, count, thorough);
             loop {
                 let wanted = (count - claimed.len()).min(ENTRIES_AT_ONCE);
-                let places: Vec<_> = std::iter::from_fn(|| free.next()).take(wanted).collect();
-                let (statement, places) = match &places[..] {
+                let tids: Vec<_> = std::iter::from_fn(|| free.next()).take(wanted).collect();
+                let (statement, tids) = match &tids[..] {
                     [] => break,
-                    [place] => (LEASE, place.into()),
+                    [tid] => (LEASE, tid.into()),
                     several => (LEASE_ALL, Param::array(several.iter())),
                 };
                 // 52 bits of microseconds last until 2142.
                 let clock = Time::now().0.wrapping_mul(2048).into();
-                let params = [places, timeout, clock, worker, before_last];
+                let params = [tids, timeout, clock, worker, before_last];
                 param::reserve(&mut claimed, wanted);
                 claimed.extend(self.table.run(statement, &params).all::<5>());
             }

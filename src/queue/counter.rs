@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::store::{Access, Result, Store, StoreKind};
 use crate::pg::local::Local;
-use crate::pg::param::{Param, Place};
+use crate::pg::param::{Param, Tid};
 use crate::pg::scan::{Bound, DirtyScan};
 use crate::pg::statement::Statement;
 use crate::pg::user_table::{Right, Shape, UserTable};
@@ -126,10 +126,10 @@ pub fn advance(
     start: impl FnOnce() -> i64,
 ) -> Result<i64> {
     let [text, more, room]: [Param; 3] = [key.into(), count.into(), (i64::MAX - count).into()];
-    let [last, place] = Written::recall(table, key)
-        .and_then(|place| {
+    let [last, tid] = Written::recall(table, key)
+        .and_then(|tid| {
             table
-                .run(ADVANCE_AT, &[text, more, room, (&place).into()])
+                .run(ADVANCE_AT, &[text, more, room, (&tid).into()])
                 .first()
         })
         .or_else(|| table.run(ADVANCE, &[text, more, room]).first())
@@ -145,7 +145,7 @@ pub fn advance(
                 format!("would pass its maximum value ({})", i64::MAX),
             )
         })?;
-    Written::remember(table, key, place.get().expect("a row has a place"));
+    Written::remember(table, key, tid.get().expect("a row has a tid"));
     Ok(last.int() - (count - 1))
 }
 
@@ -154,7 +154,7 @@ pub fn advance(
 #[derive(Default)]
 struct Written {
     transaction: Option<TransactionId>,
-    places: HashMap<(Oid, Vec<u8>), Place>,
+    tids: HashMap<(Oid, Vec<u8>), Tid>,
 }
 
 static WRITTEN: Local<LazyCell<RefCell<Written>>> = Local::new(LazyCell::new(RefCell::default));
@@ -162,20 +162,18 @@ static WRITTEN: Local<LazyCell<RefCell<Written>>> = Local::new(LazyCell::new(Ref
 impl Written {
     const MOST_KEYS: usize = 1024;
 
-    fn recall(table: &UserTable, key: &[u8]) -> Option<Place> {
+    fn recall(table: &UserTable, key: &[u8]) -> Option<Tid> {
         let (transaction, written) = (Some(xact::top_transaction()?), WRITTEN.borrow());
-        let place = written.places.get(&(table.oid, key.to_vec()));
-        place
-            .copied()
-            .filter(|_| written.transaction == transaction)
+        let tid = written.tids.get(&(table.oid, key.to_vec()));
+        tid.copied().filter(|_| written.transaction == transaction)
     }
 
-    fn remember(table: &UserTable, key: &[u8], place: Place) {
+    fn remember(table: &UserTable, key: &[u8], tid: Tid) {
         let (transaction, mut written) = (xact::top_transaction(), WRITTEN.borrow_mut());
-        if written.transaction != transaction || written.places.len() >= Self::MOST_KEYS {
+        if written.transaction != transaction || written.tids.len() >= Self::MOST_KEYS {
             written.transaction = transaction;
-            written.places.clear();
+            written.tids.clear();
         }
-        written.places.insert((table.oid, key.to_vec()), place);
+        written.tids.insert((table.oid, key.to_vec()), tid);
     }
 }

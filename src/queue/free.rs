@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::bookmark::{Bookmark, Head, LaneKey, Span};
 use super::entries::{BY_LANE, SEQ, TIMED, TIMEOUT, WAITING};
-use crate::pg::param::{Place, Time};
+use crate::pg::param::{Tid, Time};
 use crate::pg::scan::{Bound, DirtyScan};
 use crate::pg::user_table::UserTable;
 
@@ -88,7 +88,7 @@ impl Lane {
     }
 
     /// The next entry that the caller can see and that nobody is changing, with its seq.
-    pub fn next(&mut self) -> Option<(i64, Place)> {
+    pub fn next(&mut self) -> Option<(i64, Tid)> {
         // An index scan that has ended would start again.
         while !self.ended {
             let Some(row) = self.scan.next([TIMEOUT.into(), SEQ.into()]) else {
@@ -113,7 +113,7 @@ impl Lane {
                 _ => {}
             }
             if row.is_visible {
-                return Some((seq, row.place));
+                return Some((seq, row.tid));
             }
         }
         None
@@ -161,8 +161,8 @@ impl Lane {
 pub struct Free {
     waiting: Lane,
     timed: Lane,
-    next_waiting: Option<(i64, Place)>,
-    due: BTreeMap<i64, Place>,
+    next_waiting: Option<(i64, Tid)>,
+    due: BTreeMap<i64, Tid>,
 }
 
 impl Free {
@@ -181,11 +181,11 @@ impl Free {
     }
 
     /// Call it at least once before `end`.
-    pub fn next(&mut self) -> Option<Place> {
+    pub fn next(&mut self) -> Option<Tid> {
         while self.due.len() < LOOKAHEAD
-            && let Some((seq, place)) = self.timed.next()
+            && let Some((seq, tid)) = self.timed.next()
         {
-            self.due.insert(seq, place);
+            self.due.insert(seq, tid);
         }
         self.next_waiting = self.next_waiting.or_else(|| self.waiting.next());
         let lowest = match (self.next_waiting, self.due.first_key_value()) {
@@ -193,7 +193,7 @@ impl Free {
             (Some(_), _) => self.next_waiting.take(),
             (None, _) => self.due.pop_first(),
         };
-        lowest.map(|(_, place)| place)
+        lowest.map(|(_, tid)| tid)
     }
 
     pub fn end(self) {

@@ -133,8 +133,8 @@ impl Queue<'_> {
         let mut expired = expired.filter(|&(seq, _)| Some(seq) <= highest).peekable();
         while expired.peek().is_some() {
             let some: Vec<_> = expired.by_ref().take(ENTRIES_AT_ONCE).collect();
-            let places = Param::array(some.iter().map(|(_, place)| place));
-            self.table.run(DELETE_EXPIRED, &[places, horizon.into()]);
+            let tids = Param::array(some.iter().map(|(_, tid)| tid));
+            self.table.run(DELETE_EXPIRED, &[tids, horizon.into()]);
         }
         lane.end();
         Ok(())

@@ -15,6 +15,7 @@ mod lease;
 mod numbering;
 mod push;
 mod readers;
+mod source;
 mod store;
 mod upkeep;
 mod waiting;

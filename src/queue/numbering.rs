@@ -1,11 +1,11 @@
 //! Numbering the rows that a transaction has inserted, as it commits. See sql/queue/25_attach.sql.
 
-use super::at_commit::Source;
 use super::counter::MOST_KEY_BYTES;
+use super::source::Source;
 use super::store::Result;
 use crate::model::text::Text;
 use crate::pg::deferred::Insertion;
-use crate::pg::param::{self, Param, Place};
+use crate::pg::param::{self, Param, Tid};
 use crate::pg::plan::Tuples;
 use crate::pg::statement::Statement;
 use crate::pg::user_table::UserTable;
@@ -18,14 +18,14 @@ const COLUMNS: Statement = Statement::new(
 struct Unnumbered<'a> {
     source: &'a Source,
     insertion: &'a Insertion,
-    place: Place,
+    tid: Tid,
     /// Where its key lies among all keys. That also orders the rows as they were inserted.
     key: (usize, usize),
 }
 
-pub fn number<'a>(inserted: impl Iterator<Item = (&'a Source, Place)>) -> Result<()> {
+pub fn number<'a>(inserted: impl Iterator<Item = (&'a Source, Tid)>) -> Result<()> {
     let (mut rows, mut keys) = (Vec::new(), Vec::new());
-    for (source, place) in inserted {
+    for (source, tid) in inserted {
         let Some(insertion) = &source.insertion else {
             continue;
         };
@@ -34,19 +34,19 @@ pub fn number<'a>(inserted: impl Iterator<Item = (&'a Source, Place)>) -> Result
         };
         source.step(|| {
             let refuse = |code, why| source.store().is(code, format!("cannot number a row of {}", table.name())).detail(why);
-            let place = insertion.follow(&table, place).ok_or_else(|| {
+            let tid = insertion.follow(&table, tid).ok_or_else(|| {
                 refuse(b"55000", "This transaction has rewritten or emptied the table since it inserted the row.")
                     .hint("Commit the rows first.")
             })?;
             let find = |number: &Text, key: &Text, table: &str| {
                 format!("SELECT segseq_internal.gapless_key({key}) FROM ONLY {table} WHERE ctid = $1 AND {number} IS NULL")
             };
-            if let Some([key]) = run(&table, insertion, "find", find, &[(&place).into()]).first() {
+            if let Some([key]) = run(&table, insertion, "find", find, &[(&tid).into()]).first() {
                 let key: &[u8] = key.get().ok_or_else(|| refuse(b"22004", "One of its key columns is null."))?;
                 source.store().limit("key", key.len(), MOST_KEY_BYTES, "bytes")?;
                 param::reserve(&mut rows, 1);
                 param::reserve(&mut keys, key.len() + 1);
-                rows.push(Unnumbered { source, insertion, place, key: (keys.len(), keys.len() + key.len()) });
+                rows.push(Unnumbered { source, insertion, tid, key: (keys.len(), keys.len() + key.len()) });
                 keys.extend(key.iter().chain(&[0]));
             }
             Result::Ok(())
@@ -75,13 +75,13 @@ fn set(row: &Unnumbered, number: i64) -> Result<()> {
     };
     // The triggers of an earlier row may have updated this one.
     let is_set = UserTable::of_locked(insertion.table, true).and_then(|table| {
-        let place = insertion.follow(&table, row.place)?;
+        let tid = insertion.follow(&table, row.tid)?;
         run(
             &table,
             insertion,
             "set",
             update,
-            &[(&place).into(), number.into()],
+            &[(&tid).into(), number.into()],
         )
         .value()
     });

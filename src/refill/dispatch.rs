@@ -1,7 +1,8 @@
 //! Getting a worker to a pool that needs one.
 
-use super::fetcher;
-use super::sequence::Sequence;
+use super::letter;
+use super::sequence::{Home, Sequence};
+use crate::catalog::{Config, Stored};
 use crate::error::Result;
 use crate::model::roster::{Roster, Waiting};
 use crate::pg::latch;
@@ -17,12 +18,23 @@ pub fn request_refill(sequence: &Sequence, pool: &PoolRef) -> Result<()> {
     let settings = sequence.settings();
     let is_local = settings.servers.is_none();
     if !is_local && pool.with(|pool| pool.needs_fetch(settings.max_value)) == Some(true) {
-        fetcher::post(sequence, pool)?;
+        letter::post(sequence, pool)?;
         call_fetcher(pool.shared());
     } else {
         request_commit(pool, is_local);
     }
     Ok(())
+}
+
+/// Asks for a range for a sequence whose pool is empty, without waiting for it. What is wrong with
+/// the sequence shows when it is drawn from.
+pub(super) fn request_if_empty(config: Config, stored: Stored) {
+    if let Ok(Some(sequence)) = Sequence::open(config, stored)
+        && let Home::Shared(pool) = &sequence.home
+        && pool.with(|pool| (pool.held() == 0).then(|| pool.ask_for_values(0))) == Some(Some(()))
+    {
+        _ = request_refill(&sequence, pool);
+    }
 }
 
 /// Has the worker of a pool's database look at it.

@@ -4,70 +4,22 @@
 //! connected to no database takes it, and leaves the range in the pool. Only then is the database's
 //! own worker called, to commit the mark. So a slow server holds no database's worker.
 
-use super::sequence::Sequence;
-use super::servers::fetch::{Fetch, FetchRequest};
-use super::servers::{Exchange, Route, link};
+use super::letter::Letter;
+use super::servers::fetch::Fetch;
+use super::servers::{Exchange, link};
 use super::{batch, dispatch};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::ticket::Fetched;
 use crate::pg::clock::SystemClock;
 use crate::pg::latch::Socket;
-use crate::shmem::pools::{PoolId, PoolRef};
-use crate::shmem::{Shared, mailbox};
-use serde::{Deserialize, Serialize};
+use crate::shmem::Shared;
+use crate::shmem::pools::PoolRef;
 use std::collections::VecDeque;
 
 /// How long a connection to a ticket server stays open without use.
 const IDLE_MS: i64 = 3000;
 /// Each fetch is polled at every wake-up, so further ones wait unopened.
 const MOST_FETCHES: usize = 512;
-
-#[derive(Deserialize, Serialize)]
-struct Letter {
-    pool: PoolId,
-    refill: u64,
-    request: FetchRequest,
-}
-
-/// Posts a pool's request, unless it is on its way already.
-pub(super) fn post(sequence: &Sequence, pool: &PoolRef) -> Result<()> {
-    let mailbox = &pool.shared().header().mailbox;
-    let round = mailbox.lock().round;
-    if pool.with(|pool| pool.is_posted(round)) != Some(false) {
-        return Ok(());
-    }
-    // This reads catalogs, so it comes first: no error may strike between beginning and posting.
-    let routes = Route::all(sequence.settings());
-    let begun =
-        pool.with(|pool| Some((pool.begin_fetch(round, &SystemClock)?, pool.stats.refills)));
-    let Some(((refill, demand), refills)) = begun.flatten() else {
-        return Ok(());
-    };
-    let letter = Letter {
-        pool: pool.id(),
-        refill,
-        request: FetchRequest::new(
-            pool.shared(),
-            &sequence.row,
-            routes,
-            &demand,
-            refills as usize,
-        ),
-    };
-    let line = serde_json::to_vec(&letter).unwrap_or_default();
-    if !mailbox.lock().post(&line) {
-        pool.with(|pool| pool.withdraw(refill));
-    }
-    if line.len() < mailbox::CAPACITY {
-        return Ok(());
-    }
-    Err(Error::Refused {
-        name: sequence.name(),
-        action: "refill",
-        reason: "The options of its servers and user mappings take more than 256 kB.".into(),
-    }
-    .into())
-}
 
 /// The requests that one worker has in hand.
 pub(super) struct Fetcher {

@@ -10,6 +10,7 @@ mod dispatch;
 mod fences;
 mod fetcher;
 mod grant;
+mod letter;
 pub mod obtain;
 pub mod prewarm;
 pub mod private;

@@ -3,8 +3,7 @@
 use super::dispatch;
 use super::obtain::{Attempt, Waiter};
 use super::requests::Target;
-use super::sequence::{Home, Sequence};
-use crate::catalog::{Config, Stored, rights};
+use crate::catalog::{Config, rights};
 use crate::error::{Error, Located};
 use crate::model::roster::Waiting;
 use crate::model::row::Row;
@@ -45,23 +44,12 @@ pub(super) fn line_up_databases(shared: Shared) {
     }
 }
 
-/// Asks for a range for a sequence whose pool is empty, without waiting for it. What is wrong with
-/// the sequence shows when it is drawn from.
-pub(super) fn ask(config: Config, stored: Stored) {
-    if let Ok(Some(sequence)) = Sequence::open(config, stored)
-        && let Home::Shared(pool) = &sequence.home
-        && pool.with(|pool| (pool.held() == 0).then(|| pool.ask_for_values(0))) == Some(Some(()))
-    {
-        _ = dispatch::request_refill(&sequence, pool);
-    }
-}
-
 /// Asks for each row that is not void and is `wanted`, and returns those rows.
 fn ask_for_all(config: Config, wanted: impl Fn(&Row) -> bool) -> Vec<Row> {
     let mut rows = config.rows();
     rows.retain(|row| row.settings.flag == 0 && wanted(row));
     let current = (rows.iter()).filter_map(|row| config.by_name(&row.settings.name));
-    current.for_each(|stored| ask(config, stored));
+    current.for_each(|stored| dispatch::request_if_empty(config, stored));
     rows
 }
 

@@ -3,7 +3,7 @@
 //! Each first draw waits for a commit. Once a statement has waited for a run of sequences in the
 //! order of their rows, the next ones are refilled together, as a file is read ahead.
 
-use super::prewarm;
+use super::dispatch;
 use super::sequence::Sequence;
 use crate::catalog::rights;
 use crate::pg::local::Local;
@@ -47,7 +47,7 @@ pub fn before_waiting(sequence: &Sequence, pool: &PoolRef) {
             && settings.servers.is_none()
             && rights::require_usage(config, settings).is_ok()
         {
-            prewarm::ask(config, stored);
+            dispatch::request_if_empty(config, stored);
         }
     }
 }

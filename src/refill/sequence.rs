@@ -3,6 +3,7 @@
 use super::private::{self, Private};
 use crate::catalog::{Config, Stored, changes, node};
 use crate::error::{Error, Result};
+use crate::model::directory::Origin;
 use crate::model::grant::{self, Unfit};
 use crate::model::layout::Layout;
 use crate::model::pool::Pool;
@@ -15,7 +16,7 @@ use crate::pg::latch::{self, WaitEvent};
 use crate::pg::{session, value};
 use crate::settings::REFILL_TIMEOUT;
 use crate::shmem::Shared;
-use crate::shmem::pools::{Origin, PoolRef};
+use crate::shmem::pools::PoolRef;
 use std::rc::Rc;
 
 pub enum Home {

@@ -1,8 +1,7 @@
 //! What is left of the ranges of evicted pools. A range takes a tenth of a pool's memory, and
 //! spares its sequence a refill and a gap when it comes back.
 
-use super::pools::Origin;
-use crate::model::directory::Key;
+use crate::model::directory::{Key, Origin};
 use crate::model::range::Range;
 
 /// How many ranges can be parked for each pool.

@@ -2,7 +2,7 @@
 
 use super::Shared;
 use super::parking::Parking;
-use crate::model::directory::Key;
+use crate::model::directory::{Key, Origin};
 use crate::model::pool::{Pool, Stats};
 use crate::model::range::Range;
 use crate::model::row::Row;
@@ -18,15 +18,6 @@ const PIN_MS: i64 = 500;
 
 /// Evicting a pool that is younger than this shows that there are too few.
 pub const YOUNG_MS: i64 = 3_600_000;
-
-/// The row, the state of it and the node that a pool's values were granted for.
-#[derive(Clone, Copy, Eq, PartialEq)]
-#[repr(C)]
-pub struct Origin {
-    pub key: Key,
-    pub stamp: u64,
-    pub node: Option<i64>,
-}
 
 #[repr(C)]
 struct State {

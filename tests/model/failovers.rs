@@ -2,10 +2,11 @@
 
 use proptest::prelude::*;
 
-use crate::model::failover::{Timeline, skip_with_change};
+use crate::model::failover::skip_with_change;
 use crate::model::grant::{Demand, Grant, Values};
 use crate::model::row::Row;
 use crate::model::rules::HIGHEST_VALUE;
+use crate::model::timeline::Timeline;
 use crate::support::*;
 
 fn timeline(number: i64) -> Timeline {

@@ -9,6 +9,7 @@ mod model;
 mod directories;
 mod failovers;
 mod grants;
+mod imports;
 mod layouts;
 mod machine;
 mod merges;

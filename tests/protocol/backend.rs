@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use crate::error::Result;
 use crate::model::directory::Key;
+use crate::model::directory::Origin;
 use crate::model::pool::{Pool, Request};
 use crate::model::range::Range;
 use crate::pg::clock::SystemClock;
@@ -15,7 +16,6 @@ use crate::refill::sequence::{Home, Sequence};
 use crate::segment::{self, SegmentHold};
 use crate::server::{DATABASE, server};
 use crate::shmem::Shared;
-use crate::shmem::pools::Origin;
 
 pub struct Backend {
     /// The row that it draws from.

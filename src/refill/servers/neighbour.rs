@@ -12,7 +12,7 @@ use crate::model::range::Range;
 use crate::model::row::Row;
 use crate::model::ticket::Ask;
 use crate::pg::clock::steady_ms;
-use crate::pg::{latch, locks, session, xact};
+use crate::pg::{latch, locks, xact};
 use crate::refill::grant;
 use crate::refill::requests::Target;
 use crate::refill::sequence::Sequence;
@@ -27,7 +27,7 @@ pub fn grant(
     let left = target
         .stripe()?
         .slots(target.row.mark.max(ask.floor), settings.max_value);
-    if settings.servers.is_some() || left.count <= ask.extra || !session::is_read_committed() {
+    if settings.servers.is_some() || left.count <= ask.extra || xact::keeps_snapshot() {
         return Ok(None);
     }
     let row = lock(target, ask.patience_ms)?;
