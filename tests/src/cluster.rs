@@ -7,6 +7,7 @@ use std::process::Command;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use crate::builder::setting;
+use crate::database::Template;
 use crate::process::{children, status};
 use crate::{Builder, CommandExt, Conn, Daemon, Db, Install, Port, Signal, TempDir};
 use crate::{is_alive, signal, wait_until};
@@ -26,6 +27,7 @@ pub struct Cluster {
     directory: TempDir,
     port: Port,
     pub(crate) recipe: Builder,
+    pub(crate) template: Template,
 }
 
 impl Cluster {
@@ -55,6 +57,7 @@ impl Cluster {
             directory: TempDir::create(),
             port: Port::reserve(),
             recipe,
+            template: Template::default(),
         }
     }
 

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::{Cluster, Conn, Install, SqlError, ident};
+use crate::{Cluster, Conn, Install, SqlError, ident, wait_until};
 
 /// The address of a database. It does not keep its cluster alive.
 #[derive(Clone, Debug)]
@@ -16,9 +17,35 @@ pub struct Db {
     install: Install,
 }
 
+/// Copying a database takes a third of the time of creating the extension. So a cluster that has
+/// been asked for a few gets one to copy.
+#[derive(Default)]
+pub(crate) struct Template {
+    requests: AtomicU32,
+    name: OnceLock<String>,
+}
+
 impl Cluster {
     /// A new database with the extension in `public`.
     pub fn database(&self) -> Db {
+        // A test may replace the extension in an installation of its own.
+        if self.template.requests.fetch_add(1, Ordering::Relaxed) < 3
+            || self.install().bindir() != Install::current().bindir()
+        {
+            return self.database_from_script();
+        }
+        let template = self.template.name.get_or_init(|| {
+            let name = self.database_from_script().name;
+            let mut admin = self.connect();
+            admin.run(&format!("ALTER DATABASE {name} ALLOW_CONNECTIONS false"));
+            let users = format!("SELECT count(*) FROM pg_stat_activity WHERE datname = '{name}'");
+            wait_until("the template is idle", || admin.int(&users) == 0);
+            name
+        });
+        self.empty_database(&format!("TEMPLATE {template}"))
+    }
+
+    fn database_from_script(&self) -> Db {
         let db = self.empty_database("");
         db.run("CREATE EXTENSION segseq");
         db
