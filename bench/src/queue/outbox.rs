@@ -99,6 +99,8 @@ fn idle(bench: &Bench, db: &Db) {
             scope.spawn(|| conn.int(WAIT));
         }
         producer.wait_until("SELECT count(*) = 50 FROM pg_stat_activity WHERE wait_event_type = 'Extension' AND query ~ 'claim_wait'");
+        // A consumer that was first in line when it came looks again after 50 ms, without any push.
+        thread::sleep(Duration::from_millis(200));
         let used = used_in(Duration::from_millis(100), &mut || producer.run(&push(1)));
         let woken = used.iter().filter(|&&time| time > 0).count();
         bench.report(WOKEN, woken as f64, "consumers", Target::AtMost(5.0));
