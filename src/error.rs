@@ -123,6 +123,8 @@ pub enum Error {
     Ahead(Text),
     #[error("cannot refill sequence \"{0}\" while its row is locked")]
     RowLocked(Text, Holder),
+    #[error("cannot refill sequence \"{0}\" for a trigger on increment_config")]
+    ForTrigger(Text),
     #[error("cannot use sequence \"{0}\" while table increment_config is locked")]
     TableLocked(Text, Holder),
     #[error("timed out waiting for a lock on table increment_config")]
@@ -253,6 +255,9 @@ impl From<Located> for Report {
                     .hint("Try the transaction again."),
                 Holder::Unknown => with(b"55P03").detail("Another transaction holds the lock.").hint(TIMEOUT_HINT),
             },
+            Error::ForTrigger(_) => with(b"55000")
+                .detail("The trigger runs inside another refill, or at the very end of a commit.")
+                .hint("Have the trigger take its IDs from a native sequence."),
             Error::ConfigLocked => with(b"55P03").hint(TIMEOUT_HINT),
             Error::NoStandby(_) => with(b"08006")
                 .detail("The refill is waiting for the standbys in synchronous_standby_names.")

@@ -40,10 +40,11 @@ fn update(
     assignments: &str,
     values: Vec<Argument>,
 ) -> Result<i64> {
-    struct Clear;
-    impl Drop for Clear {
+    /// A user's trigger can cause an update inside another, before ours has seen the outer one.
+    struct Restore(Option<(i64, Purpose)>);
+    impl Drop for Restore {
         fn drop(&mut self) {
-            PURPOSE.take();
+            PURPOSE.replace(self.0.take());
         }
     }
     let table = config.qualified("increment_config");
@@ -54,8 +55,7 @@ fn update(
         .into_iter()
         .chain(values)
         .collect();
-    PURPOSE.replace(row.id.map(|id| (id, purpose)));
-    let _clear = Clear;
+    let _outer = Restore(PURPOSE.replace(row.id.map(|id| (id, purpose))));
     spi::run(&sql, &arguments, |row| row.get(c"start_value").int())
         .pop()
         .flatten()

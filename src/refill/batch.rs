@@ -8,13 +8,22 @@ use crate::model::grant::{Demand, Grant, Values};
 use crate::model::pool::Failure;
 use crate::model::ticket::Fetched;
 use crate::pg::clock::SystemClock;
+use crate::pg::local::Local;
 use crate::pg::report::{Level, Report, sqlstate};
 use crate::pg::{locks, process, xact};
 use crate::shmem::Shared;
 use crate::shmem::pools::PoolRef;
+use std::cell::Cell;
 
 /// The most rows that one transaction refills.
 const MOST_JOBS: usize = 256;
+
+static IS_WRITING: Local<Cell<bool>> = Local::new(Cell::new(false));
+
+/// Whether this process is a worker inside its refills. Only a user's trigger can draw there.
+pub fn is_writing() -> bool {
+    IS_WRITING.get()
+}
 
 struct Job {
     pool: PoolRef,
@@ -58,7 +67,7 @@ fn commit(jobs: &[Job], fences: &mut Fences, await_standbys: &impl Fn()) {
         xact::await_standbys_later();
         outcomes
     };
-    let outcomes = match xact::transaction(write_all) {
+    let outcomes = match IS_WRITING.during(true, || xact::transaction(write_all)) {
         Ok(outcomes) => outcomes,
         // The worker's `lock_timeout`, on an index or a catalog. Callers do the waiting.
         Err(report) if report.code == sqlstate(b"55P03") => vec![Outcome::Locked; jobs.len()],

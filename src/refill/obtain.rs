@@ -1,7 +1,7 @@
 //! Getting something from a pool, through as many refills and waits as it takes.
 
 use super::sequence::{Home, Sequence};
-use super::{dispatch, read_ahead};
+use super::{batch, dispatch, read_ahead};
 use crate::catalog::blocker;
 use crate::error::{Error, Holder, Result};
 use crate::model::pool::{Failure, Pool};
@@ -196,6 +196,10 @@ impl Waiter {
             }
             (Some(Next::Wait(finished)), Home::Shared(pool)) => {
                 dispatch::request_refill(sequence, pool)?;
+                // The worker would wait for itself.
+                if batch::is_writing() {
+                    return Err(Error::ForTrigger(sequence.name()).into());
+                }
                 if self.has_needed_values {
                     read_ahead::before_waiting(sequence, pool);
                 }

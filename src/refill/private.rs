@@ -143,7 +143,19 @@ impl Private {
         if settled == row.mark && (row.is_drawn() || first.is_none()) {
             return Ok(());
         }
+        // A user's trigger may draw during this write or a later one, and must not get the rest.
+        self.with(|pool| pool.reset(settled, row.settings.step_limits()));
         xact::despite_read_only(|| write::set_mark(self.config, &row, settled, first))
+    }
+
+    /// A savepoint in such a trigger can take a refill back when nothing settles the mark any more.
+    fn require_settled(&self) -> Result<()> {
+        match self.row() {
+            Some(row) if row.mark < self.with(|pool| pool.least_mark()) => {
+                Err(Error::ForTrigger(self.name.clone()).into())
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -154,8 +166,11 @@ pub fn on_transaction(event: Event) -> Result<()> {
     changes::note();
     match event {
         Event::Closing => {
-            let pools: Vec<_> = POOLS.borrow().values().cloned().collect();
-            xact::at_commit(|| pools.iter().try_for_each(|private| private.settle()))?;
+            let pools = || Vec::from_iter(POOLS.borrow().values().cloned());
+            xact::at_commit(|| {
+                pools().iter().try_for_each(|private| private.settle())?;
+                pools().iter().try_for_each(|it| it.require_settled())
+            })?;
         }
         Event::SavepointAborted => undo_restarts(xact::subtransaction_number()),
         // With no worker, only this process remembers what a rolled-back transaction drew.

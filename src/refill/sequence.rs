@@ -1,5 +1,6 @@
 //! A sequence as one backend has found it: its row, and the pool that goes with that row.
 
+use super::batch;
 use super::private::{self, Private};
 use crate::catalog::{Config, Stored, changes, node};
 use crate::error::{Error, Result};
@@ -80,6 +81,9 @@ impl Sequence {
         }
         let home = if session::is_single_user() {
             Home::Private(private::open(config, origin, &row))
+        } else if is_own && batch::is_writing() {
+            // A private pool would retire the one that the worker is refilling.
+            return Err(Error::ForTrigger(name()).into());
         } else if is_own {
             // A rewrite of the table leaves the stamp as it was. After the commit, this connection
             // would go back to the lower values of the shared pool.

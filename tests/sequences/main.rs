@@ -4,6 +4,7 @@ mod changes;
 mod copy;
 mod crashes;
 mod databases;
+mod drawing_triggers;
 mod errors;
 mod hosts;
 mod limits;
