@@ -126,6 +126,7 @@ fn reserve(name: Name, count: i64, shard: Option<i64>, above: Option<i64>) -> Re
     draw::end_segments();
     let mut target = Target::find(config, &name)?;
     let floor = above.map_or(0, |above| above.saturating_add(1).max(0));
+    let floor = floor.max(draw::pending_floor(config.key(&target.row)).unwrap_or(0));
     let range = target.reserve((count, count), floor, Waiter::new(), check)?;
     let offset = shard.unwrap_or(0) * target.shard_factor();
     let values = [range.first + offset, range.last() + offset, range.increment];

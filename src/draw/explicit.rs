@@ -23,7 +23,7 @@ static PENDING: Local<RefCell<BTreeMap<Key, i64>>> = Local::new(RefCell::new(BTr
 static CANCELLED: Local<RefCell<Vec<(u32, Key, i64)>>> = Local::new(RefCell::new(Vec::new()));
 
 #[inline]
-pub(super) fn pending_floor(key: Key) -> Option<i64> {
+pub fn pending_floor(key: Key) -> Option<i64> {
     PENDING.borrow().get(&key).copied()
 }
 

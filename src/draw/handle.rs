@@ -103,7 +103,10 @@ impl Handle {
         if self.key.replace(key) != key {
             self.last.set(NONE);
         }
-        self.sequence.replace(Some(sequence.clone()));
+        let before = self.sequence.replace(Some(sequence.clone()));
+        if before.is_some_and(|it| it.is_private() && it.row.stamp() != sequence.row.stamp()) {
+            self.drawn_in.take();
+        }
         self.checked_at.set(count);
         self.user.set(session::user());
         Ok(sequence)

@@ -9,7 +9,7 @@ mod handle;
 mod segment;
 mod site;
 
-pub use explicit::forget_explicit;
+pub use explicit::{forget_explicit, pending_floor};
 pub use handle::last_drawn;
 pub use segment::end_all as end_segments;
 pub use site::Site;

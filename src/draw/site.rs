@@ -204,6 +204,10 @@ impl Site {
     /// Whether `value` is the one that this statement has just drawn. True once for each draw.
     pub fn claim(&self, name: &[u8], value: i64) -> Result<bool> {
         let handle = self.bind(name)?;
+        // The draw may have been taken back together with its row.
+        if handle.checked_at.get() != changes::count() {
+            handle.sequence(false)?;
+        }
         Ok(handle.last.get() == value
             && handle.drawn_in.get() == (session::position(), session::statement_start())
             && handle.claimed.replace(Some(value)) != Some(value))

@@ -1,6 +1,6 @@
 //! Moving a distributed sequence, of which each Citus node has a mark of its own.
 
-use super::sequence::{Home, Sequence};
+use super::sequence::Sequence;
 use crate::catalog::node;
 use crate::error::{Error, Result};
 use crate::model::text::Text;
@@ -35,7 +35,7 @@ pub fn raise_workers(sequence: &Sequence, floor: i64) {
         return;
     }
     let function = sequence.config.qualified("segseq_citus_advance");
-    let is_written = matches!(sequence.home, Home::Private(_));
+    let is_written = sequence.is_private();
     let sql = format!("SELECT {function}($1, $2, {is_written})");
     let arguments = [
         Argument::text(&sequence.name()),

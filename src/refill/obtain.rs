@@ -205,7 +205,7 @@ impl Waiter {
                 }
                 pool.wait(finished, left.min(PATIENCE_MS));
             }
-            (Some(Next::Wait(_)), Home::Private(private)) => return private.refill(),
+            (Some(Next::Wait(_)), Home::Private(private)) if left > 0 => return private.refill(),
             _ if left <= 0 => return Err(Error::Slow(sequence.name()).into()),
             _ => return Ok(false),
         }

@@ -113,6 +113,10 @@ impl Sequence {
         self.row.settings.name.clone()
     }
 
+    pub fn is_private(&self) -> bool {
+        matches!(self.home, Home::Private(_))
+    }
+
     /// One atomic step on the pool, which says whether the caller will wait. `None` if the pool
     /// is gone, and the sequence must be resolved again.
     #[inline]
@@ -132,7 +136,7 @@ impl Sequence {
     /// backends go on drawing from the shared one meanwhile, so it must move too.
     pub fn raise_floor(&self, pool: &mut Pool, floor: i64) {
         pool.advance(floor);
-        if matches!(self.home, Home::Private(_))
+        if self.is_private()
             && !session::is_single_user()
             && let Ok(shared) = Shared::get()
         {

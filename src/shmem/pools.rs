@@ -135,12 +135,18 @@ impl Shared {
         }
     }
 
-    /// Has none of the values that a row has in memory lie below `floor`.
+    /// Has none of the values that a row has in memory lie below `floor`. The caller holds the row.
+    /// It may yet roll back, so no later refill must carry the mark to that floor.
     pub fn raise_floor(self, key: Key, floor: i64) {
         self.with_directory(|directory, parking| {
             parking.take(key);
-            let index = directory.find(key)?;
-            self.current(index)?.with(|pool| pool.advance(floor))
+            let pool = self.current(directory.find(key)?)?;
+            let is_beyond = pool.with(|pool| {
+                pool.advance(floor.min(pool.mark()));
+                floor > pool.mark()
+            })?;
+            // A refill may have committed and still be on its way.
+            is_beyond.then(|| pool.retire())
         });
     }
 

@@ -62,3 +62,12 @@ fn a_refill_whose_trigger_needs_that_refill_is_refused() {
         .fails("SELECT seg_nextval('audit')", "55000")
         .message_has("audit");
 }
+
+#[test]
+fn a_trigger_that_changes_the_row_in_each_refill_cannot_keep_a_draw_for_ever() {
+    let touch = "UPDATE public.increment_config SET gmt_modified = now() WHERE id = NEW.id";
+    let is_refill = "NEW.start_value > OLD.start_value";
+    let mut conn = audited(&sequence(""), "AFTER", is_refill, touch);
+    conn.run("SET segseq.refill_timeout = 100; SET statement_timeout = '20s'");
+    conn.fails("SELECT seg_create('a'); SELECT seg_nextval('a')", "53400");
+}

@@ -100,6 +100,58 @@ fn an_explicit_id_is_covered_whatever_its_transaction_does_to_the_sequence() {
 }
 
 #[test]
+fn a_reservation_avoids_an_explicit_id_of_its_transaction_although_the_row_has_changed() {
+    let db = auto_increment(Cluster::shared());
+    let first = "SELECT first_value FROM seg_reserve('s', 5)";
+    let mut conn = storing_3(&db);
+    db.run(CHANGE);
+    assert_eq!(conn.int(first), 4);
+
+    conn = storing_3(&auto_increment(Cluster::shared()));
+    conn.run(CHANGE);
+    assert_eq!(conn.int(first), 4);
+}
+
+#[test]
+fn a_value_whose_draw_was_taken_back_counts_as_an_explicit_id() {
+    let draw = "drawn := seg_nextval('s')";
+    for taken_back in [
+        format!("BEGIN {CHANGE}; {draw}; RAISE 'undo'; EXCEPTION WHEN raise_exception THEN END"),
+        format!(
+            "{draw}; DROP TABLE auto; PERFORM seg_drop('s'); PERFORM seg_create('s');
+             CREATE TABLE auto (id bigint); PERFORM seg_attach('s', 'auto', auto_increment => true)"
+        ),
+    ] {
+        let mut conn = auto_increment(Cluster::shared()).connect();
+        conn.run(&format!(
+            "DO $$ DECLARE drawn bigint; BEGIN {taken_back}; INSERT INTO auto VALUES (drawn); END $$"
+        ));
+        assert_eq!(conn.int(NEXT), 2, "after {taken_back}");
+    }
+}
+
+#[test]
+fn a_rollback_undoes_a_move_beyond_the_limit_that_it_restores() {
+    for moves in [
+        "SELECT seg_setval('s', 5000000000)",
+        "INSERT INTO auto VALUES (5000000000)",
+    ] {
+        let db = auto_increment(Cluster::shared());
+        let (mut mover, mut other) = (db.connect(), db.connect());
+        mover.change("max_value = 2147483647");
+        assert_eq!(other.int(NEXT), 1);
+        mover.run(&format!(
+            "BEGIN; UPDATE increment_config SET max_value = DEFAULT; {moves}"
+        ));
+        // The values in memory are all below the move.
+        other.run("SET segseq.refill_timeout = 100");
+        assert!(other.try_int(NEXT).is_err(), "after {moves}");
+        mover.run("ROLLBACK");
+        assert_eq!(mover.int(NEXT), 10_001, "after {moves}");
+    }
+}
+
+#[test]
 fn a_restart_that_commits_cancels_an_explicit_id() {
     let db = auto_increment(Cluster::shared());
     let mut conn = storing_3(&db);
