@@ -13,6 +13,7 @@ pub enum Holder {
 #[derive(Debug)]
 pub enum Error {
     Ahead(Text),
+    ForTrigger(Text),
     NoServer(Text, String),
     NoStandby(Text),
     NoWorker(Text),

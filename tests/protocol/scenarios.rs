@@ -103,6 +103,25 @@ fn a_skip_holds_against_a_refill_under_way() {
 }
 
 #[test]
+fn a_move_by_the_rows_holder_holds_against_a_refill_under_way() {
+    fn hold_and_move(backend: Backend) {
+        let (server, pool) = (server(), backend.sequence(false).unwrap().pool());
+        let mut row = server.rows[0].lock().unwrap();
+        pool.shared().raise_floor(pool.origin.key, 6);
+        promise(6);
+        (row.mark, row.version) = (row.mark.max(6), Some(1));
+        server.commit_mark(&row);
+        drop(row);
+        machine().pass_a_second();
+    }
+    fn two_statements(mut backend: Backend) {
+        statement(&mut backend);
+        draw_and_go(backend);
+    }
+    explore(2, 4, warm, &[two_statements, hold_and_move]);
+}
+
+#[test]
 fn a_reused_slot_takes_nothing_meant_for_its_last_pool() {
     fn evict(mut backend: Backend) {
         backend.id = 1;

@@ -4,6 +4,12 @@
 pub mod obtain;
 pub mod sequence;
 
+mod batch {
+    pub fn is_writing() -> bool {
+        false
+    }
+}
+
 mod read_ahead {
     pub fn before_waiting(_: &super::sequence::Sequence, _: &crate::shmem::pools::PoolRef) {}
 }
