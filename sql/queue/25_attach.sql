@@ -15,7 +15,8 @@ COMMENT ON FUNCTION segseq_internal.gapless_key IS 'segseq: the text of a value 
 
 -- A BEFORE trigger sees a generated column as NULL, so its expression stands in for it. A stored row
 -- has no need of that, and merely parsing the expression can run the code of the table's owner.
-CREATE FUNCTION segseq_internal.gapless_columns(relation oid, columns smallint[], is_stored boolean, OUT number name, OUT key_sql text)
+CREATE FUNCTION segseq_internal.gapless_columns(relation oid, columns smallint[], is_stored boolean,
+    OUT number name, OUT key_sql text, OUT list text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     SELECT min(a.attname) FILTER (WHERE c.place = 1),
@@ -23,8 +24,9 @@ BEGIN
                CASE WHEN is_stored OR a.attgenerated = '' THEN quote_ident(a.attname) ELSE (
                    SELECT format('(%s)::%s', pg_get_expr(d.adbin, d.adrelid), format_type(a.atttypid, a.atttypmod))
                    FROM pg_attrdef d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum) END,
-               ', ' ORDER BY c.place) FILTER (WHERE c.place > 1))
-    INTO number, key_sql
+               ', ' ORDER BY c.place) FILTER (WHERE c.place > 1)),
+           string_agg(quote_ident(a.attname), ', ' ORDER BY c.place)
+    INTO number, key_sql, list
     FROM unnest(columns) WITH ORDINALITY c (attnum, place)
     JOIN pg_attribute a ON a.attrelid = relation AND a.attnum = c.attnum
     HAVING count(*) = cardinality(columns);
@@ -34,18 +36,27 @@ BEGIN
     END IF;
 END $$;
 
-COMMENT ON FUNCTION segseq_internal.gapless_columns IS 'segseq: the column that a counter numbers, and the SQL for the value of a row''s key';
+COMMENT ON FUNCTION segseq_internal.gapless_columns IS 'segseq: the column that a counter numbers, the SQL for the value of a row''s key, and the names of all these columns';
 
 CREATE FUNCTION segseq_gapless_number()
 RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    own record;
     columns record;
     key text;
 BEGIN
     IF TG_OP <> 'INSERT' THEN
         RETURN NEW;
     END IF;
-    columns := segseq_internal.gapless_columns(TG_RELID, (SELECT tgattr FROM pg_trigger WHERE tgrelid = TG_RELID AND tgname = TG_NAME), false);
+    SELECT oid, tgattr INTO own FROM pg_trigger WHERE tgrelid = TG_RELID AND tgname = TG_NAME;
+    columns := segseq_internal.gapless_columns(TG_RELID, own.tgattr, false);
+    -- Queries see the catalog of the transaction's snapshot, and pg_get_triggerdef sees the present one.
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+        AND coalesce(strpos(pg_get_triggerdef(own.oid), format(' UPDATE OF %s ON ', columns.list)), 0) = 0
+    THEN
+        RAISE serialization_failure USING
+            MESSAGE = format('the numbered columns of %s have changed since this transaction began', TG_RELID::regclass);
+    END IF;
     EXECUTE format('SELECT segseq_internal.gapless_key(%s) FROM (SELECT ($1).*) new_row', columns.key_sql) INTO key USING NEW;
     IF key IS NULL THEN
         RAISE null_value_not_allowed USING

@@ -5,9 +5,8 @@ RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'segseq_queue_apply_max_attempts';
 
 COMMENT ON FUNCTION segseq_internal.queue_apply_max_attempts IS 'segseq: has the max_attempts of a queue bind the entries that it holds already';
 
-CREATE FUNCTION seg_queue_alter(
-    queue text, max_attempts integer DEFAULT NULL, retain interval DEFAULT NULL, notify boolean DEFAULT NULL)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION segseq_internal.queue_change(queue text, max_attempts integer, retain interval, notify boolean)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     store record := segseq_internal.store_lock('queue', queue);
     settings jsonb;
@@ -27,7 +26,17 @@ BEGIN
             HINT = CASE WHEN settings ? 'log' THEN 'Choose a short retain instead.' ELSE 'Remove them with seg_queue_unsubscribe first.' END;
     END IF;
     PERFORM segseq_internal.queue_add_tables(queue);
-    IF settings -> 'max_attempts' <> store.settings -> 'max_attempts' THEN
+    RETURN settings -> 'max_attempts' <> store.settings -> 'max_attempts';
+END $$;
+
+COMMENT ON FUNCTION segseq_internal.queue_change IS 'segseq: stores the settings of seg_queue_alter, and says whether max_attempts has changed';
+
+-- It sets no search_path, as that would reach the triggers on the queue.
+CREATE FUNCTION seg_queue_alter(
+    queue text, max_attempts integer DEFAULT NULL, retain interval DEFAULT NULL, notify boolean DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF segseq_internal.queue_change(queue, max_attempts, retain, notify) THEN
         PERFORM segseq_internal.queue_apply_max_attempts(queue);
     END IF;
     IF retain IS NOT NULL THEN

@@ -162,6 +162,10 @@ impl UserTable {
                 passed: OnceCell::new(),
             });
             let mut all = PLANS.borrow_mut();
+            // A queue that has been dropped never comes back to replace its plans.
+            if !all.contains_key(&self.oid) {
+                all.retain(|_, plans| plans.iter().any(|(_, it)| it.plan.is_valid()));
+            }
             if let Some(&any) = all.keys().next().filter(|_| all.len() > MOST_TABLES) {
                 all.remove(&any);
             }

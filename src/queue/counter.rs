@@ -103,10 +103,14 @@ impl<'a> Counter<'a> {
         self.store
             .limit("key", key.len(), MOST_KEY_BYTES, "bytes")?;
         let draw = || advance(self.store, &self.table, key, count, || self.start);
-        if !nowait || Written::recall(&self.table, key).is_some() {
+        if !nowait {
             return draw();
         }
         let busy = || self.store.is(b"55P03", "is in use by another transaction");
+        // The key is ours, unless a savepoint has given it up. A scan would pass all our draws.
+        if Written::recall(&self.table, key).is_some() {
+            return locks::within(RACE_MS, busy, draw);
+        }
         let mut scan = DirtyScan::new(&self.table, BY_KEY, [Bound::Equal(1, key.into())]);
         let is_busy = scan.next([]).is_some_and(|row| row.is_changing);
         scan.end();

@@ -10,9 +10,11 @@ use crate::pg::plan::Tuples;
 use crate::pg::statement::Statement;
 use crate::pg::user_table::UserTable;
 
+/// The names must be those that the parser knows, whatever the transaction's snapshot.
 const COLUMNS: Statement = Statement::new(
     "SELECT quote_ident(number), key_sql FROM segseq_internal.gapless_columns($1::oid, $2::smallint[], true)",
-);
+)
+.latest();
 
 /// A row that is still there, and still has no number.
 struct Unnumbered<'a> {
@@ -58,19 +60,20 @@ pub fn number<'a>(inserted: impl Iterator<Item = (&'a Source, Tid)>) -> Result<(
         let (source, (_, key)) = (same[0].source, counter_key(&same[0]));
         let first = source.step(|| source.counter()?.next(key, same.len() as i64, false))?;
         for (offset, row) in (0..).zip(same) {
-            row.source.step(|| set(row, first + offset))?;
+            row.source.step(|| set(row, key, first + offset))?;
         }
     }
     Ok(())
 }
 
-fn set(row: &Unnumbered, number: i64) -> Result<()> {
+fn set(row: &Unnumbered, key: &[u8], number: i64) -> Result<()> {
     let Unnumbered {
         source, insertion, ..
     } = row;
-    let update = |column: &Text, _: &Text, table: &str| {
+    let update = |column: &Text, key: &Text, table: &str| {
         format!(
-            "UPDATE ONLY {table} SET {column} = $2 WHERE ctid = $1 AND {column} IS NULL RETURNING {column} = $2"
+            "UPDATE ONLY {table} SET {column} = $2 WHERE ctid = $1 AND {column} IS NULL
+             RETURNING {column} = $2 AND segseq_internal.gapless_key({key}) = $3 COLLATE \"C\""
         )
     };
     // The triggers of an earlier row may have updated this one.
@@ -81,7 +84,7 @@ fn set(row: &Unnumbered, number: i64) -> Result<()> {
             insertion,
             "set",
             update,
-            &[(&tid).into(), number.into()],
+            &[(&tid).into(), number.into(), key.into()],
         )
         .value()
     });
@@ -92,7 +95,7 @@ fn set(row: &Unnumbered, number: i64) -> Result<()> {
         .store()
         .is(b"55000", format!("would lose number {number}"));
     Err(error.detail(
-        "A trigger has skipped or changed the UPDATE that numbers a row, or has deleted the row.",
+        "A trigger has skipped the UPDATE that numbers a row, changed the row's number or key, or deleted the row.",
     ))
 }
 

@@ -59,6 +59,16 @@ fn a_busy_key_refuses_nowait_and_holds_up_no_other() {
 }
 
 #[test]
+fn nowait_does_not_wait_for_a_key_that_a_savepoint_has_given_up() {
+    let db = counter();
+    let (mut holder, mut other) = (db.connect(), db.connect());
+    other.run(&format!("BEGIN; SAVEPOINT p; {NEXT}; ROLLBACK TO p"));
+    holder.run(&format!("BEGIN; {NEXT}"));
+    other.run("SET LOCAL statement_timeout = '20s'");
+    other.fails(NOWAIT, "55P03");
+}
+
+#[test]
 fn a_kept_snapshot_fails_rather_than_repeat_a_number() {
     for level in ["REPEATABLE READ", "SERIALIZABLE"] {
         let db = counter();

@@ -1,6 +1,6 @@
 //! Queues and counters behave as plain SQL on their tables would.
 
-use segseq_tests::Cluster;
+use segseq_tests::{Cluster, Conn};
 
 use crate::support::*;
 
@@ -103,9 +103,17 @@ fn an_open_push_or_claim_does_not_make_each_claim_cost_more() {
     }
 }
 
+/// On a shared cluster, the DDL of other tests can make a backend drop its plans and caches.
+fn queue_on_its_own_cluster() -> (Cluster, Conn) {
+    let cluster = Cluster::builder().start();
+    let db = cluster.database();
+    create(&db, "", 0);
+    (cluster, db.connect())
+}
+
 #[test]
 fn a_plan_made_while_the_queue_was_empty_stays_cheap() {
-    let mut conn = queue("", 0).connect();
+    let (_cluster, mut conn) = queue_on_its_own_cluster();
     conn.run("ALTER TABLE seg_queue.q SET (autovacuum_enabled = off); SET enable_indexscan = off; SET enable_tidscan = off");
     conn.run("VACUUM ANALYZE seg_queue.q");
     let ack = "SELECT seg_queue_ack('q', 0, 1), seg_queue_release('q', 0, 1), seg_queue_ack_batch('q', '{0, 1}', '{1, 1}')";
@@ -113,4 +121,42 @@ fn a_plan_made_while_the_queue_was_empty_stays_cheap() {
     conn.run(&push(20_000));
     let pages = buffers(&mut conn, ack);
     assert!(pages < 20, "{pages} pages");
+}
+
+#[test]
+fn an_operators_calls_run_triggers_on_the_callers_search_path() {
+    let mut conn = queue("retain => '1 hour', max_attempts => 1", 3).connect();
+    conn.run(
+        "SELECT seg_queue_ack('q', seq, token) FROM seg_queue_claim('q', '1 hour');
+         SELECT seg_queue_release('q', seq, token) FROM seg_queue_claim('q', '1 hour');
+         CREATE TABLE fired (operation text);
+         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+             AS $$ BEGIN INSERT INTO fired VALUES (TG_OP); RETURN NULL; END $$;
+         CREATE TRIGGER note AFTER UPDATE OR DELETE ON seg_queue.q EXECUTE FUNCTION note()",
+    );
+    for (call, operation) in [
+        ("seg_queue_requeue('q')", "UPDATE"),
+        ("seg_queue_alter('q', max_attempts => 5)", "UPDATE"),
+        ("seg_queue_alter('q', retain => '2 hours')", "DELETE"),
+        ("seg_queue_trim('q')", "DELETE"),
+        ("seg_queue_purge('q')", "DELETE"),
+    ] {
+        conn.run(&format!("TRUNCATE fired; SELECT {call}"));
+        assert_eq!(conn.text("SELECT DISTINCT * FROM fired"), operation);
+    }
+}
+
+#[test]
+fn a_backend_does_not_keep_the_plans_of_dropped_queues() {
+    let (_cluster, mut conn) = queue_on_its_own_cluster();
+    let mut plans_after = |rounds| {
+        for _ in 0..rounds {
+            conn.run(
+                "SELECT seg_queue_drop('q'); SELECT seg_queue_create('q'); SELECT seg_queue_push('q', '1');
+                 SELECT seg_queue_ack('q', seq, token) FROM seg_queue_claim('q', '1 hour')",
+            );
+        }
+        conn.int("SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'CachedPlanSource'")
+    };
+    assert_eq!(plans_after(2), plans_after(10));
 }

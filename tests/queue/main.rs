@@ -11,6 +11,7 @@ mod leases;
 mod limits;
 mod moving;
 mod names;
+mod numbering;
 mod producers;
 mod readers;
 mod support;
