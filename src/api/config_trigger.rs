@@ -22,6 +22,7 @@ use crate::pg::local::Local;
 use crate::pg::trigger::Change;
 use crate::pg::tuple::Tuple;
 use crate::pg::{names, session, value, xact};
+use crate::refill::servers;
 use crate::settings::WAIT_FOR_STANDBY;
 use std::cell::Cell;
 
@@ -122,9 +123,10 @@ fn updated(
 ) -> Result<Option<Row>> {
     let old = codec::decode(stored)?;
     let skipped = old.clone().after_skip(now);
+    let is_edit = purpose.is_none() && !arrivals::is_replicated(&old, &new);
     let mut row = match &purpose {
         Some(Purpose::Merge(arriving)) => merge(&old, arriving, Arrival::Copy),
-        None if arrivals::is_replicated(&old, &new) => match arrivals::changed(&old, new) {
+        None if !is_edit => match arrivals::changed(config, &old, new) {
             Some(merged) => merged,
             None => return Ok(None),
         },
@@ -141,5 +143,12 @@ fn updated(
         Some(Purpose::Restart | Purpose::Restripe) => row.written_on(now),
         _ => failover::skip_with_change(&old, row, now),
     };
-    checked(row).map(Some)
+    let row = checked(row)?;
+    // Only now does the mark cover all that may be in use.
+    let (before, after) = (&old.settings, &row.settings);
+    let is_linked_anew = (&after.servers, &after.name) != (&before.servers, &before.name);
+    if is_edit && after.servers.is_some() && is_linked_anew {
+        servers::adopt(&row, row.is_drawn() || row.mark > 1)?;
+    }
+    Ok(Some(row))
 }

@@ -87,7 +87,7 @@ impl Sequence {
         } else if is_own {
             // A rewrite of the table leaves the stamp as it was. After the commit, this connection
             // would go back to the lower values of the shared pool.
-            Shared::get()?.retire(origin.key, origin.stamp);
+            Shared::get()?.retire(origin.key, |stamp, _| stamp == origin.stamp);
             Home::Private(private::open(config, origin, &row))
         } else {
             private::forget(origin.key);
@@ -177,14 +177,13 @@ impl Sequence {
 
 fn open_shared(config: Config, origin: &mut Origin, row: &Row) -> Result<Option<PoolRef>> {
     let shared = Shared::get()?;
-    if let Some(pool) = shared
-        .find_pool(origin.key)
-        .filter(|pool| pool.origin.stamp == origin.stamp)
-    {
-        if pool.origin.node != origin.node {
-            node::forget();
-            origin.node = node::of(config, &row.settings)?;
-        }
+    let pool = (shared.find_pool(origin.key)).filter(|pool| pool.origin.stamp == origin.stamp);
+    // A pool is made or replaced only under the node id of this moment.
+    if pool.and_then(|pool| pool.origin.node) != origin.node {
+        node::forget();
+        origin.node = node::of(config, &row.settings)?;
+    }
+    if let Some(pool) = pool {
         // The last defence, against a pool that has outlived its row unnoticed. The row is read
         // after the pool, so a refill in between cannot make a good pool look bad.
         let end = pool.with(|pool| pool.mark()).unwrap_or(0);

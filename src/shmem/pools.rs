@@ -124,13 +124,15 @@ impl Shared {
         Some((origin.stamp, range))
     }
 
-    /// Drops all values in memory that a row has granted under this stamp.
-    pub fn retire(self, key: Key, stamp: u64) {
+    /// Drops a row's values in memory, if `is_spent` says so of their stamp and their pool.
+    pub fn retire(self, key: Key, is_spent: impl FnOnce(u64, &Pool) -> bool) {
         let pool = self.with_directory(|directory, parking| {
             parking.take(key);
             self.current(directory.find(key)?)
         });
-        if let Some(pool) = pool.filter(|pool| pool.origin.stamp == stamp) {
+        if let Some(pool) = pool
+            && pool.with(|state| is_spent(pool.origin.stamp, state)) == Some(true)
+        {
             pool.retire();
         }
     }

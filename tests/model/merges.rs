@@ -34,4 +34,16 @@ proptest! {
             prop_assert!(local.settings.node_total > 1 || merged.mark == local.mark);
         }
     }
+
+    #[test]
+    fn a_restripe_survives_whichever_row_has_the_later_settings(
+        mut before in row(1), mut after in row(2), is_copy: bool,
+    ) {
+        (before.first_value, after.first_value) = (Some(0), Some(0));
+        (after.mark, after.settings.node_total) = (100, 3);
+        let arrival = if is_copy { Arrival::Copy } else { Arrival::Change };
+        for merged in [merge(&before, &after, arrival), merge(&after, &before, arrival)] {
+            prop_assert_eq!((merged.mark, merged.settings.node_total), (100, 3));
+        }
+    }
 }

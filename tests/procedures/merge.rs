@@ -1,6 +1,6 @@
 //! A row that arrives, by restore or replication, under a name that exists.
 
-use segseq_tests::{Cluster, Db};
+use segseq_tests::{Cluster, Db, Stop};
 
 use crate::page::Shell;
 
@@ -105,4 +105,31 @@ fn a_subscriber_keeps_the_greater_mark_at_every_change() {
     let mark = source.connect().int(MARK);
     conn.wait_until(&format!("SELECT ({MARK}) = {mark}"));
     assert_eq!(conn.int(DRAW), mark);
+}
+
+#[test]
+fn a_subscriber_does_not_keep_a_range_that_it_loaded_before_the_publisher_took_it() {
+    for arguments in ["node_total => 1", "node_total => 2"] {
+        let node = || Cluster::builder().set("segseq.node_id", 1);
+        let old = node().set("wal_level", "logical").start();
+        let new = node().set("shared_preload_libraries", "segseq").start();
+        let (source, target) = (old.database(), new.database());
+        source.run(&format!("SELECT seg_create('s', {arguments})"));
+        source.run("CREATE PUBLICATION marks FOR TABLE increment_config");
+        target.run(&format!(
+            "CREATE SUBSCRIPTION marks CONNECTION '{}' PUBLICATION marks",
+            source.conninfo()
+        ));
+        target
+            .connect()
+            .wait_until("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel");
+        new.restart(Stop::Fast);
+        let mut conn = target.connect();
+        conn.wait_until("SELECT values_in_memory > 0 FROM seg_sequences");
+
+        let drawn = source.connect().int(DRAW);
+        source.run("SELECT seg_create('arrives last')");
+        conn.wait_until("SELECT count(*) = 2 FROM increment_config");
+        assert!(conn.int(DRAW) > drawn, "with {arguments}");
+    }
 }

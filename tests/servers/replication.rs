@@ -73,3 +73,17 @@ fn the_configuration_may_be_replicated_too() {
     assert_eq!(a.connect().int(DRAW) % 3, 1);
     assert_eq!(b.connect().int(DRAW) % 3, 2);
 }
+
+#[test]
+fn an_unrelated_change_on_another_node_does_not_undo_a_restripe() {
+    let [(_first, a), (_second, b)] = [1, 2].map(node);
+    a.run("ALTER PUBLICATION own ADD TABLE increment_config");
+    subscribe(&b, &a, "WITH (copy_data = false)");
+    a.run(DRAW);
+    b.run(DRAW);
+    b.run("SELECT seg_restripe('s', 3, 1000000)");
+    a.run("UPDATE increment_config SET cache = 512");
+    let mut conn = b.connect();
+    conn.wait_until("SELECT cache = 512 FROM increment_config");
+    assert_eq!(draw(&mut conn, 2), [1_000_001, 1_000_004]);
+}

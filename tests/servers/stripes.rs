@@ -103,3 +103,14 @@ fn stripes_end_at_max_value() {
         conn.fails(DRAW, "2200H");
     }
 }
+
+#[test]
+fn a_connection_that_has_only_looked_at_the_node_id_draws_under_the_new_one() {
+    // On the shared cluster, the databases of other tests would make it look again by chance.
+    let cluster = Cluster::started();
+    let db = stripe(&cluster, 1, 2, SMALL);
+    let mut conn = db.connect();
+    conn.run("SELECT FROM seg_check()");
+    set_node_id(&db, 2);
+    assert_eq!(draw(&mut conn, 2), [2, 4]);
+}

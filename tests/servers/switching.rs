@@ -1,6 +1,6 @@
 //! Setting, changing and clearing `servers` never lets a value repeat.
 
-use segseq_tests::{Cluster, assert_distinct};
+use segseq_tests::{Cluster, Stop, assert_distinct};
 
 use crate::fixture::*;
 use crate::writers::Writers;
@@ -74,4 +74,48 @@ fn a_changed_foreign_server_is_followed() {
     conn.run("DROP SERVER t1 CASCADE");
     conn.fails(&format!("{DRAW} FROM generate_series(1, 50)"), "08006")
         .detail_has("No foreign server");
+}
+
+#[test]
+fn new_servers_start_above_draws_that_a_savepoint_has_taken_from_the_mark() {
+    let (db, central) = (
+        Cluster::shared().database(),
+        central(Cluster::shared(), SMALL),
+    );
+    db.link("central", &central);
+    let mut conn = db.connect();
+    conn.run("BEGIN; SELECT seg_create('s'); SAVEPOINT p");
+    assert_eq!(draw(&mut conn, 3), [1, 2, 3]);
+    conn.run(&format!(
+        "ROLLBACK TO p; {}; COMMIT",
+        set_servers("'{central}'")
+    ));
+    assert_eq!(central.connect().int(DRAW), 4);
+}
+
+#[test]
+fn new_servers_must_all_answer_once_a_range_has_been_taken_by_hand() {
+    let (db, other) = (central(Cluster::shared(), SMALL), Cluster::started());
+    db.link("central", &central(&other, SMALL));
+    other.stop(Stop::Fast);
+    db.run("UPDATE increment_config SET start_value = start_value + 10");
+    db.connect().fails(&set_servers("'{central}'"), "08006");
+}
+
+#[test]
+fn an_older_dump_does_not_take_its_servers_from_a_shard() {
+    for options in [&["--data-only"][..], &["--data-only", "--disable-triggers"]] {
+        let [db, central] = [(); 2].map(|()| central(Cluster::shared(), SMALL));
+        db.link("central", &central);
+        db.run(DRAW);
+        let mut dump = db.tool("pg_dump");
+        let dump = dump.args(options).arg("--inserts").output().unwrap().stdout;
+        db.run(&set_servers("'{central}'"));
+        let dump = String::from_utf8(dump).unwrap();
+        // Lines that begin with a backslash are for psql.
+        let sql = dump.lines().filter(|line| !line.starts_with('\\'));
+        assert!(dump.contains("INSERT INTO public.increment_config"));
+        db.run(&Vec::from_iter(sql).join("\n"));
+        assert_distinct(draw_everywhere(&[db, central]));
+    }
 }

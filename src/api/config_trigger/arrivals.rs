@@ -4,16 +4,19 @@ use super::{announce, checked};
 use crate::catalog::{Config, write};
 use crate::error::Result;
 use crate::model::merge::{Arrival, merge};
+use crate::model::pool::Pool;
 use crate::model::row::{Row, Settings};
 use crate::pg::{roles, session};
+use crate::shmem::Shared;
 
 /// `None` if the row has merged with one that is there.
 pub fn copied(config: Config, mut row: Row) -> Result<Option<Row>> {
     vouch_for_role(&mut row.settings);
-    let row = checked(row)?;
+    let mut row = checked(row)?;
     let Some(local) = config.by_name(&row.settings.name) else {
         return Ok(Some(row));
     };
+    row.settings = merge(&local.row, &row, Arrival::Copy).settings;
     write::merge(config, &local.row, row)?;
     announce(config);
     Ok(None)
@@ -24,8 +27,14 @@ pub fn is_replicated(old: &Row, new: &Row) -> bool {
 }
 
 /// `None` if the change brings nothing new. Writing it all the same could echo for ever.
-pub fn changed(old: &Row, mut new: Row) -> Option<Row> {
+pub fn changed(config: Config, old: &Row, mut new: Row) -> Option<Row> {
     vouch_for_role(&mut new.settings);
+    // The other database may have granted itself the very range that is in memory here. It has
+    // another node id if both draw, but the same one before a cutover.
+    if let (None, Ok(shared)) = (&old.settings.servers, Shared::get()) {
+        let is_apart = |pool: &Pool| old.settings.uses_node_id() && pool.stats.draws > 0;
+        shared.retire(config.key(old), |_, pool| !is_apart(pool));
+    }
     Some(merge(old, &new, Arrival::Change)).filter(|merged| merged != old)
 }
 

@@ -20,7 +20,7 @@ pub fn created(config: Config, mut row: Row) -> Result<Row> {
     derive(config, &Settings::default(), &mut row.settings)?;
     let row = checked(row)?;
     if row.settings.servers.is_some() {
-        servers::adopt(&row)?;
+        servers::adopt(&row, false)?;
     }
     Ok(row)
 }
@@ -66,12 +66,8 @@ pub fn edited(config: Config, old: &Row, new: Row, purpose: Option<&Purpose>) ->
             schema: config.quoted_schema(),
         })?,
     }
-    let (before, after) = (&old.settings, &row.settings);
-    if before.layout.is_none() {
-        require_time_left(after)?;
-    }
-    if after.servers.is_some() && (&after.servers, &after.name) != (&before.servers, &before.name) {
-        servers::adopt(&row)?;
+    if old.settings.layout.is_none() {
+        require_time_left(&row.settings)?;
     }
     Ok(row)
 }

@@ -96,14 +96,14 @@ pub fn raise(settings: &Settings, floor: i64, from: Option<&Ask>) -> Result<()> 
 }
 
 /// Checks the servers that a user is giving a row.
-pub fn adopt(row: &Row) -> Result<()> {
+pub fn adopt(row: &Row, is_used: bool) -> Result<()> {
     let settings = &row.settings;
     let role = settings.servers_role.clone().unwrap_or_default();
     for server in settings.servers() {
         foreign::login(server, &role).map_err(|why| Error::Unusable(server.clone(), why))?;
     }
     // Values below the mark may be in use, here or by hand, and the servers know nothing of them.
-    if row.is_drawn() {
+    if is_used {
         return raise(settings, row.mark, None);
     }
     let reasons = try_to_raise(settings, row.mark, None)?;
