@@ -88,6 +88,23 @@ END
 $$;
 COMMENT ON FUNCTION segseq_internal.attach_table IS 'segseq internal: gives one table its default and its trigger';
 
+-- The rows that had these values may have been deleted, or moved to another database.
+CREATE FUNCTION segseq_internal.highest_granted(config increment_config, relations regclass[]) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN (
+        SELECT max(segseq_internal.mark_after_skip(c)) - 1
+        FROM unnest(relations) r
+        CROSS JOIN LATERAL (
+            SELECT name FROM segseq_internal.calls_in(segseq_internal.default_of(r, config.column_name))
+            UNION ALL
+            SELECT name FROM segseq_internal.triggers WHERE relation = r AND column_name = config.column_name
+            OFFSET 0) drawn
+        JOIN @extschema@.increment_config c ON c.table_name = drawn.name AND c.id <> config.id);
+END
+$$;
+COMMENT ON FUNCTION segseq_internal.highest_granted IS 'segseq internal: the highest value that other sequences may have given to these tables';
+
 CREATE FUNCTION seg_attach(
     name text, relation regclass DEFAULT NULL, shard bigint DEFAULT NULL, auto_increment boolean DEFAULT false,
     schema text DEFAULT NULL, shard_from text DEFAULT NULL, headroom bigint DEFAULT 0,
@@ -150,9 +167,7 @@ BEGIN
     old_defaults := ARRAY(SELECT segseq_internal.default_of(t, config.column_name) FROM unnest(named) t);
     highest_row := (SELECT max(segseq_internal.highest(c.relation, c.column_name)) FROM segseq_internal.storing(columns) c);
     highest := segseq_internal.with_headroom(greatest(highest_row, (SELECT max(next) - 1 FROM unnest(described)),
-        (SELECT max(segseq_internal.mark_after_skip(c)) - 1
-         FROM unnest(old_defaults) old, segseq_internal.calls_in(old) call, @extschema@.increment_config c
-         WHERE c.table_name = call.name AND c.id <> config.id)), headroom);
+        segseq_internal.highest_granted(config, relations)), headroom);
     fits := segseq_internal.require_room(config, columns, highest);
 
     PERFORM segseq_internal.let_draw(segseq_internal.drawers_to_grant(config, relations, natives));

@@ -81,6 +81,14 @@ BEGIN
     END LOOP;
     id := segseq_internal.restore_native(config, native, columns, owning, exact);
     PERFORM segseq_internal.draw_natively(config, c, id, exact) FROM unnest(drawing) c;
+    -- The domain may have another default by now, or a sequence that could not be moved.
+    FOR target IN
+        SELECT * FROM unnest(columns) c
+        WHERE exact AND c.facts ->> 'form' = 'domain' AND id <> ALL (segseq_internal.native_sequences(ARRAY[c.relation], c.column_name))
+    LOOP
+        EXECUTE format('ALTER TABLE ONLY %s ALTER COLUMN %I SET DEFAULT pg_catalog.nextval(%L)', target.relation, target.column_name, id);
+        drawing := array_append(drawing, target);
+    END LOOP;
 
     -- A role that could insert before, but not draw, is left as it was.
     SELECT string_agg(DISTINCT grantee, ', ' ORDER BY grantee) INTO grantees

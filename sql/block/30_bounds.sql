@@ -8,7 +8,11 @@ DECLARE
     low    constant numeric := first_value + margin;
     high   constant numeric := last_value - margin;
     state  record := segseq_internal.sequence_state(sequence);
-    next   constant numeric := greatest(low, state.highest + 1, held + margin + 1);
+    lowest constant numeric := ceil(greatest(low, state.highest + 1, held + margin + 1));
+    -- It keeps its remainder, by which it may be taking turns with another sequence.
+    step   constant numeric := margin + 1;
+    start  constant numeric := low + ((state.last_value - low) % step + step) % step;
+    next   constant numeric := lowest + ((state.last_value - lowest) % step + step) % step;
 BEGIN
     IF was_unbounded AND state.is_called AND state.last_value NOT BETWEEN first_value AND last_value THEN
         RAISE WARNING 'sequence % has drawn values outside its block', sequence USING
@@ -20,7 +24,7 @@ BEGIN
     ELSIF next > high OR low >= high THEN
         RETURN format('The block from %s to %s has no room for its next value.', first_value, last_value);
     ELSIF NOT dry_run THEN
-        EXECUTE format('ALTER SEQUENCE %s MINVALUE %s MAXVALUE %s START %2$s RESTART %4$s', sequence, low, high, ceil(next));
+        EXECUTE format('ALTER SEQUENCE %s MINVALUE %s MAXVALUE %s START %s RESTART %s', sequence, low, high, start, next);
     END IF;
     RETURN NULL;
 END

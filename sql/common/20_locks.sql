@@ -19,7 +19,7 @@ BEGIN
         BEGIN
             -- Parents before children and tables before sequences, as an insert takes them.
             FOR next IN
-                SELECT oid::regclass AS relation, relkind, relowner::regrole AS owner FROM pg_class
+                SELECT oid::regclass AS relation, relkind, relowner::regrole AS owner, xmin FROM pg_class
                 WHERE oid = ANY (relations::oid[]) ORDER BY cardinality(late) - array_position(late, oid) NULLS FIRST, relkind = 'S', relispartition, oid
             LOOP
                 left_ms := extract(epoch FROM deadline - clock_timestamp()) * 1000;
@@ -29,6 +29,10 @@ BEGIN
                         THEN format('LOCK TABLE ONLY %s%s', next.relation, CASE WHEN left_ms < 1 THEN ' NOWAIT' END)
                         -- LOCK refuses sequences and foreign tables. This changes nothing, under the same lock.
                         ELSE format('ALTER TABLE %s OWNER TO %s', next.relation, next.owner) END;
+                    -- Unless the owner has changed during the wait. Failing this attempt undoes it.
+                    IF next.relkind NOT IN ('r', 'p') AND NOT (SELECT xmin = next.xmin FROM pg_class WHERE oid = next.relation) THEN
+                        RAISE lock_not_available;
+                    END IF;
                 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
                     -- A transaction that holds one of the rest and waits for one of ours shows in which
                     -- order the application takes them. The next attempt takes that one last.

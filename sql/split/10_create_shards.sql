@@ -10,14 +10,15 @@ DECLARE
 BEGIN
     highest := greatest(
         (SELECT max(segseq_internal.highest(oid, config.column_name)) FROM pg_class WHERE oid = ANY (tree::oid[]) AND relkind IN ('r', 'f', 'm')),
-        (SELECT max(segseq_internal.native_highest(native)) FROM unnest(natives) native));
+        (SELECT max(segseq_internal.native_highest(native)) FROM unnest(natives) native),
+        segseq_internal.highest_granted(config, tree));
     IF highest > 0 THEN
         PERFORM segseq_internal.warn_of_false_shards(config, tree, natives);
         PERFORM segseq_internal.move_above(config, highest);
     END IF;
 END
 $$;
-COMMENT ON FUNCTION segseq_internal.start_above IS 'segseq internal: moves a sequence above the IDs of a table, and above its native sequence';
+COMMENT ON FUNCTION segseq_internal.start_above IS 'segseq internal: moves a sequence above the IDs of a table, and above the sequences that it draws from';
 
 -- LIKE copies neither policies nor the switch that enforces them.
 CREATE FUNCTION segseq_internal.warn_of_policies(template regclass, created regclass[]) RETURNS void

@@ -74,6 +74,7 @@ DECLARE
     total   constant integer := greatest(config.table_total, 1);
     refusal constant text := format('cannot set the shards of table %s', relation);
     tree    regclass[];
+    locked  regclass[] := '{}';
 BEGIN
     IF relation IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'relation must not be null';
@@ -99,8 +100,13 @@ BEGIN
     END IF;
 
     -- The lock waits for every writer that began under the old rule.
-    tree := ARRAY(SELECT segseq_internal.descendants(relation));
-    PERFORM segseq_internal.lock_relations(tree);
+    PERFORM segseq_internal.require_read_committed('seg_hold');
+    LOOP
+        tree := ARRAY(SELECT segseq_internal.descendants(relation));
+        EXIT WHEN tree <@ locked;
+        PERFORM segseq_internal.lock_relations(tree);
+        locked := tree;
+    END LOOP;
     IF EXISTS (SELECT FROM segseq_internal.holds h WHERE h.relation = seg_hold.relation AND h.name = seg_hold.name AND h.is_inherited) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = refusal, DETAIL = 'It is a partition, and takes the shards that its parent takes.',

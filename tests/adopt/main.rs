@@ -1,5 +1,6 @@
 //! Attaching to tables that already hold data, and watching over them.
 
+mod again;
 mod arrangements;
 mod auto_increment;
 mod checks;

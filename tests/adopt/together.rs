@@ -105,3 +105,33 @@ fn copies_that_come_and_go_are_no_obstacle() {
         }
     });
 }
+
+#[test]
+fn a_hold_reaches_a_child_table_that_it_had_to_wait_for() {
+    const ATTACH: &str = "SELECT seg_attach('m', 'm', shard_from => 'room')";
+    const HOLD: &str = "SELECT seg_hold('m', 'm', '[0,2)')";
+    let db = Cluster::shared().database();
+    db.run(&format!(
+        "CREATE TABLE m (id bigint, room bigint); SELECT seg_create('m', shards => 4, routable => true); {ATTACH}"
+    ));
+    let add_child = format!("CREATE TABLE child () INHERITS (m); {ATTACH}");
+    overlapping(&db, &add_child, HOLD);
+    let mut conn = db.connect();
+    conn.fails("INSERT INTO child (room) VALUES (3)", "23514");
+    conn.run("BEGIN ISOLATION LEVEL REPEATABLE READ");
+    conn.fails(HOLD, "55000").message_has("READ COMMITTED");
+}
+
+#[test]
+fn waiting_for_a_lock_does_not_undo_a_change_of_owner() {
+    let db = Cluster::shared().database();
+    // One attempt must outlast the other transaction.
+    db.run(&format!(
+        "ALTER DATABASE {} SET deadlock_timeout = '1 min'; CREATE SEQUENCE s",
+        db.name()
+    ));
+    let lock = "SELECT segseq_internal.lock_relations('{s}')";
+    overlapping(&db, "ALTER SEQUENCE s OWNER TO pg_monitor", lock);
+    let owner = "SELECT relowner::regrole FROM pg_class WHERE relname = 's'";
+    assert_eq!(db.connect().text(owner), "pg_monitor");
+}

@@ -126,3 +126,12 @@ SELECT * FROM seg_lend('app', sequences => '{}');
 SELECT * FROM seg_lend('app', sequences => '{pooled}', exclude => '{pooled}');
 SELECT * FROM seg_lend('app', sequences => '{plain}');
 SELECT * FROM seg_lend('No block', first_value => -5);
+
+-- Sequences that take turns go on doing so.
+CREATE SCHEMA turns
+    CREATE SEQUENCE odd START 1 INCREMENT 2
+    CREATE SEQUENCE even START 2 INCREMENT 2;
+SELECT sequence, action FROM seg_lend('turns', first_value => 7000000000000);
+SELECT nextval('turns.odd') AS odd, nextval('turns.even') AS even FROM generate_series(1, 2);
+ALTER SEQUENCE turns.even RESTART;
+SELECT nextval('turns.even');
