@@ -72,8 +72,12 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
                CASE WHEN by_column THEN 'which is all that fits in ' || segseq_internal.list(ARRAY(
                         SELECT format('%s.%I', relation, column_name) FROM unnest(relations, column_names) c (relation, column_name)))
                     ELSE 'its max_value' END),
-           CASE WHEN next_value < 0.8 * room THEN segseq_internal.update_sql(name, 'max_value = ' || room)
-                ELSE segseq_internal.widen_sql(relations, column_names, segseq_internal.update_sql(name, 'max_value = DEFAULT')) END
-    FROM usage WHERE next_value >= 0.8 * last
+           -- A limit that somebody chose may be what keeps its values apart from another database's.
+           CASE WHEN by_column OR last IN (32767, 2147483647) THEN fix
+                ELSE segseq_internal.comment_sql(E'Only if no other sequence gives the values beyond:\n' || fix) END
+    FROM usage, LATERAL (
+        SELECT CASE WHEN next_value < 0.8 * room THEN segseq_internal.update_sql(name, 'max_value = ' || room)
+            ELSE segseq_internal.widen_sql(relations, column_names, segseq_internal.update_sql(name, 'max_value = DEFAULT')) END) f (fix)
+    WHERE next_value >= 0.8 * last
 $$;
 COMMENT ON FUNCTION segseq_internal.check_limits IS 'segseq internal: finds columns and sequences near their limit';

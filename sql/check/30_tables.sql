@@ -79,10 +79,11 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
            format('There is no such sequence, so inserts into %s fail. If it was not a plain one, use seg_ddl() of the original database.',
                segseq_internal.list(array_agg(DISTINCT d.relation)::text[])),
            -- A plain sequence would ignore shard_from, and nothing tells how many shards there were.
-           CASE WHEN count(d.shard_from) = 0 THEN format(E'SELECT %s;\nSELECT * FROM %s;',
+           -- It is one statement, so that nobody can draw before the sequence has moved.
+           CASE WHEN count(d.shard_from) = 0 THEN format('SELECT %s FROM %s;',
+               segseq_internal.call_sql('seg_sync', quote_literal(d.name)),
                segseq_internal.call_sql('seg_create', quote_literal(d.name), 'shards => ' || nullif(max(d.shard), 0) + 1,
-                   'column_name => ' || quote_literal(min(d.column_name))),
-               segseq_internal.call_sql('seg_sync', quote_literal(d.name))) END
+                   'column_name => ' || quote_literal(min(d.column_name)))) END
     FROM drawing d
     WHERE NOT EXISTS (SELECT FROM sequences s WHERE s.name = d.name)
       AND NOT EXISTS (SELECT FROM strays s WHERE s.relation = d.relation AND s.draws_from = d.name)
@@ -90,7 +91,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
 
     UNION ALL
     SELECT 'error', 'sequence_void', name,
-           format('The sequence is void, so inserts into %s fail.', sample[1]), segseq_internal.update_sql(name, 'flag = 0')
+           format('The sequence is void, so inserts into %s fail.', sample[1]),
+           segseq_internal.comment_sql(E'Only if no other database has taken the sequence over:\n' || segseq_internal.update_sql(name, 'flag = 0'))
     FROM sequences WHERE (config).flag <> 0 AND sample IS NOT NULL
 
     UNION ALL

@@ -22,7 +22,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nest
     WITH config (relid) AS (
         SELECT '@extschema@.increment_config'::regclass
     ), carried (carrier, relid, has_marks, fix) AS MATERIALIZED (
-        SELECT format('Publication %I', p.pubname), t.relid, p.pubupdate, format('ALTER PUBLICATION %I ADD TABLE %s;', p.pubname, c.relid)
+        SELECT format('Publication %I', p.pubname), t.relid, p.pubupdate,
+               format(E'ALTER PUBLICATION %I ADD TABLE %s;\n-- Then run ALTER SUBSCRIPTION ... REFRESH PUBLICATION on each subscriber.', p.pubname, c.relid)
         FROM config c, pg_publication p, pg_get_publication_tables(p.pubname) t
         UNION ALL
         SELECT format('Replication set %I of pglogical', t.set_name), t.relid, t.has_updates,

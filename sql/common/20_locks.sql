@@ -19,19 +19,19 @@ BEGIN
         BEGIN
             -- Parents before children and tables before sequences, as an insert takes them.
             FOR next IN
-                SELECT oid::regclass AS relation, relkind, relowner::regrole AS owner, xmin FROM pg_class
+                SELECT oid::regclass AS relation, relkind FROM pg_class
                 WHERE oid = ANY (relations::oid[]) ORDER BY cardinality(late) - array_position(late, oid) NULLS FIRST, relkind = 'S', relispartition, oid
             LOOP
                 left_ms := extract(epoch FROM deadline - clock_timestamp()) * 1000;
                 PERFORM set_config('lock_timeout', greatest(left_ms, 1)::text, true);
                 BEGIN
-                    EXECUTE CASE WHEN next.relkind IN ('r', 'p')
-                        THEN format('LOCK TABLE ONLY %s%s', next.relation, CASE WHEN left_ms < 1 THEN ' NOWAIT' END)
-                        -- LOCK refuses sequences and foreign tables. This changes nothing, under the same lock.
-                        ELSE format('ALTER TABLE %s OWNER TO %s', next.relation, next.owner) END;
-                    -- Unless the owner has changed during the wait. Failing this attempt undoes it.
-                    IF next.relkind NOT IN ('r', 'p') AND NOT (SELECT xmin = next.xmin FROM pg_class WHERE oid = next.relation) THEN
-                        RAISE lock_not_available;
+                    IF next.relkind IN ('r', 'p') THEN
+                        EXECUTE format('LOCK TABLE ONLY %s%s', next.relation, CASE WHEN left_ms < 1 THEN ' NOWAIT' END);
+                    ELSE
+                        -- LOCK refuses sequences and foreign tables. Naming the present owner changes nothing, under
+                        -- the same lock. Asking for the size first waits out a change of owner that is under way.
+                        PERFORM pg_relation_size(next.relation);
+                        EXECUTE format('ALTER TABLE %s OWNER TO %s', next.relation, (SELECT relowner::regrole FROM pg_class WHERE oid = next.relation));
                     END IF;
                 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
                     -- A transaction that holds one of the rest and waits for one of ours shows in which
@@ -70,7 +70,7 @@ BEGIN
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('%s must run in a READ COMMITTED transaction', function_name),
-            DETAIL = 'This transaction cannot see IDs that were committed after it began.',
+            DETAIL = 'This transaction cannot see what was committed after it began.',
             HINT = 'Use BEGIN ISOLATION LEVEL READ COMMITTED.';
     END IF;
 END

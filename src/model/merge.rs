@@ -41,10 +41,14 @@ pub fn merge(local: &Row, arriving: &Row, arrival: Arrival) -> Row {
 fn keep_what_sets_apart(settings: &mut Settings, local: &Row, arriving: &Row) {
     // A restripe adds stripes and raises the mark. The old stripes are safe only below that mark.
     for (after, before) in [(local, arriving), (arriving, local)] {
-        if after.mark > before.mark && after.settings.node_total > before.settings.node_total {
+        if after.mark >= before.mark && after.settings.node_total > before.settings.node_total {
             settings.node_total = after.settings.node_total;
             settings.citus_groups = after.settings.citus_groups.clone();
         }
+    }
+    if settings.layout.is_none() {
+        settings.layout = local.settings.layout.clone();
+        settings.layout_spec = local.settings.layout_spec.clone();
     }
     if settings.servers.is_none() && settings.layout.is_none() {
         settings.servers.clone_from(&local.settings.servers);

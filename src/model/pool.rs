@@ -127,6 +127,13 @@ impl Pool {
         };
     }
 
+    /// The same for a row that has not changed, whose explicit values still count.
+    pub fn reset_but_for_floor(&mut self, mark: i64, step_limits: (i64, i64)) {
+        let floor = self.floor;
+        self.reset(mark, step_limits);
+        self.floor = floor;
+    }
+
     /// The lowest range of a counted pool that is about to be reset, to be [`Pool::restore`]d later.
     pub fn rest(&self) -> Option<Range> {
         match self.supply {

@@ -61,7 +61,11 @@ impl Place {
 
 impl State {
     fn renew(&mut self, origin: Origin, row: &Row) {
-        self.pool.reset(row.mark, row.settings.step_limits());
+        let limits = row.settings.step_limits();
+        match (origin.key, origin.stamp) == (self.origin.key, self.origin.stamp) {
+            true => self.pool.reset_but_for_floor(row.mark, limits),
+            false => self.pool.reset(row.mark, limits),
+        }
         if origin.key != self.origin.key {
             (self.pool.stats, self.opened_at) = (Stats::default(), steady_ms());
         }
@@ -271,7 +275,7 @@ impl PoolRef {
     /// Drops the pool's values, and sends all who use it back to the row.
     pub fn retire(&self) {
         self.with_state(|state| {
-            state.pool.reset(0, (1, 1));
+            state.pool.reset_but_for_floor(0, (1, 1));
             state.serial += 1;
             state.retired = true;
         });

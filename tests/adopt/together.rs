@@ -125,13 +125,22 @@ fn a_hold_reaches_a_child_table_that_it_had_to_wait_for() {
 #[test]
 fn waiting_for_a_lock_does_not_undo_a_change_of_owner() {
     let db = Cluster::shared().database();
-    // One attempt must outlast the other transaction.
-    db.run(&format!(
-        "ALTER DATABASE {} SET deadlock_timeout = '1 min'; CREATE SEQUENCE s",
-        db.name()
-    ));
+    db.run("CREATE SEQUENCE s");
     let lock = "SELECT segseq_internal.lock_relations('{s}')";
     overlapping(&db, "ALTER SEQUENCE s OWNER TO pg_monitor", lock);
     let owner = "SELECT relowner::regrole FROM pg_class WHERE relname = 's'";
     assert_eq!(db.connect().text(owner), "pg_monitor");
+}
+
+#[test]
+fn an_event_trigger_that_grants_rights_does_not_stop_an_attach() {
+    let mut conn = Cluster::shared().database().connect();
+    conn.run(
+        "CREATE TABLE t (id serial);
+         CREATE FUNCTION grant_all() RETURNS event_trigger LANGUAGE plpgsql
+             AS $$ BEGIN GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO PUBLIC; END $$;
+         CREATE EVENT TRIGGER grant_all ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION grant_all()",
+    );
+    let action = conn.text("SELECT action FROM seg_attach_all('public')");
+    assert_eq!(action, "attached");
 }

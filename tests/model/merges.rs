@@ -37,13 +37,21 @@ proptest! {
 
     #[test]
     fn a_restripe_survives_whichever_row_has_the_later_settings(
-        mut before in row(1), mut after in row(2), is_copy: bool,
+        mut before in row(1), mut after in row(2), is_copy: bool, skip in 0..2i64,
     ) {
         (before.first_value, after.first_value) = (Some(0), Some(0));
-        (after.mark, after.settings.node_total) = (100, 3);
+        (after.mark, after.settings.node_total) = (before.mark + skip, 3);
         let arrival = if is_copy { Arrival::Copy } else { Arrival::Change };
         for merged in [merge(&before, &after, arrival), merge(&after, &before, arrival)] {
-            prop_assert_eq!((merged.mark, merged.settings.node_total), (100, 3));
+            prop_assert_eq!((merged.mark, merged.settings.node_total), (after.mark, 3));
         }
+    }
+
+    #[test]
+    fn a_drawn_row_keeps_its_layout(mut local in row(1), arriving in row(2), is_copy: bool) {
+        local.first_value = Some(0);
+        (local.settings.layout, local.settings.layout_spec) = (Some("name".into()), Some("spec".into()));
+        let merged = merge(&local, &arriving, if is_copy { Arrival::Copy } else { Arrival::Change }).settings;
+        prop_assert_eq!((merged.layout, merged.layout_spec), (local.settings.layout, local.settings.layout_spec));
     }
 }

@@ -10,7 +10,15 @@ fn assert_cuts_over(prepare: impl FnOnce(&Db, &Db)) {
     let old = app::start(app::builder().set("wal_level", "logical"));
     let new = app::start(app::builder().set("wal_receiver_status_interval", "1s"));
     let (app, target) = (App::on(&old), new.empty_database(""));
+    // Its only entry is gone before the first copy.
+    const DRAINED: &str =
+        "SELECT seg_queue_create('drained', gapless => false, if_not_exists => true)";
+    const PUSH: &str = "SELECT seg_queue_push('drained', '1')";
+    app.db.run(&format!(
+        "{DRAINED}; {PUSH}; SELECT seg_queue_purge('drained')"
+    ));
     prepare(&app.db, &target);
+    target.run(DRAINED);
 
     let shell = Shell::between(&app.db, &target);
     app.ledger.write_during(&app.db, || {
@@ -35,6 +43,10 @@ fn assert_cuts_over(prepare: impl FnOnce(&Db, &Db)) {
     target
         .connect()
         .fails("SELECT seg_nextval('local gone')", "42704");
+    assert_eq!(target.connect().int(PUSH), 1);
+    for db in [&app.db, &target] {
+        db.run("SELECT seg_queue_drop('drained')");
+    }
     app.assert_moved_to(&target);
 }
 

@@ -152,6 +152,16 @@ fn a_rollback_undoes_a_move_beyond_the_limit_that_it_restores() {
 }
 
 #[test]
+fn a_move_that_is_rolled_back_leaves_the_earlier_explicit_ids_in_force() {
+    let db = auto_increment(Cluster::shared());
+    let mut conn = storing_3(&db);
+    conn.run(&format!(
+        "SAVEPOINT p; {CHANGE}; INSERT INTO auto VALUES (4); ROLLBACK TO p"
+    ));
+    assert!(db.connect().int(NEXT) > 3);
+}
+
+#[test]
 fn a_restart_that_commits_cancels_an_explicit_id() {
     let db = auto_increment(Cluster::shared());
     let mut conn = storing_3(&db);

@@ -17,7 +17,7 @@ pub fn copied(config: Config, mut row: Row) -> Result<Option<Row>> {
         return Ok(Some(row));
     };
     row.settings = merge(&local.row, &row, Arrival::Copy).settings;
-    write::merge(config, &local.row, row)?;
+    write::merge(config, &local.row, checked(row)?)?;
     announce(config);
     Ok(None)
 }

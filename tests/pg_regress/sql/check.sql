@@ -48,6 +48,7 @@ SELECT FROM "Id Place".seg_create('short', start => 10, max_value => 10);
 :check
 SELECT FROM "Id Place".seg_nextval('short');
 :check
+SELECT split_part(fix, E'\n-- ', 2) FROM "Id Place".seg_check() WHERE starts_with(fix, '-- Only if') \gexec
 SELECT mend();
 
 -- Shards that are missing, not attached, or attached wrongly.
@@ -71,6 +72,7 @@ CREATE TABLE lost (id bigint DEFAULT "Id Place".seg_nextval('not there'));
 INSERT INTO lost VALUES (41);
 UPDATE "Id Place".increment_config SET flag = 1 WHERE table_name = 'orders';
 :check
+SELECT split_part(fix, E'\n-- ', 2) FROM "Id Place".seg_check() WHERE starts_with(fix, '-- Only if') \gexec
 SELECT mend();
 INSERT INTO lost DEFAULT VALUES RETURNING id;
 CREATE TABLE parent (id bigint, kind integer) PARTITION BY LIST (kind);
