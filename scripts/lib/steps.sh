@@ -28,8 +28,8 @@ collect_skips() {
 # Prints the end of a sentence that says how many tests did not run, and why.
 what_was_not_run() {
     [[ -s ${SEGSEQ_SKIP_LOG:-} ]] || return 0
-    printf '. NOT RUN: %s' "$(sort -u "$SEGSEQ_SKIP_LOG" | sed 's/^[^ ]* [^ ]* //' | sort | uniq -c |
-        sed -E 's/^ *([0-9]+) /\1 of the tests, because /' | paste -sd';')"
+    printf '. NOT RUN: %s' "$(sort -u "$SEGSEQ_SKIP_LOG" | sed -E 's/^SKIPPED ([^ ]*|a test): //' | sort | uniq -c |
+        sed -E 's/^ *([0-9]+) /\1 of the tests, because /' | paste -sd';' | sed -E 's/;([0-9])/; \1/g')"
 }
 
 finish_steps() {

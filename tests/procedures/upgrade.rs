@@ -34,7 +34,7 @@ pub fn run(old: &Cluster, new: &Cluster, command: &str) -> String {
 #[test]
 fn everything_survives_an_upgrade_to_a_later_major() {
     let Some((old, new)) = Install::upgrade_pair() else {
-        return skip("needs PostgreSQL 14 and a later major");
+        return skip("PostgreSQL 14 or a later major is missing");
     };
     let copying = recipe("pg_upgrade").replace(" --link", "");
     upgrade(

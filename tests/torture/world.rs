@@ -28,7 +28,7 @@ impl World {
         // The process that cleans up must start outside the private mounts, to see under them.
         drop(TempDir::create());
         let mounts = PrivateMounts::enter()
-            .inspect_err(|error| skip(&format!("no full disk, as this user cannot mount: {error}")))
+            .inspect_err(|error| skip(&format!("this user cannot mount a disk to fill: {error}")))
             .ok();
         let server = |site| Server::create(site as i32, mounts.as_ref());
         let tickets = [Site::TicketA, Site::TicketB].map(server);
