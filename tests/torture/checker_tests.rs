@@ -109,6 +109,16 @@ fn a_draw_at_or_below_a_passed_value_is_caught() {
 }
 
 #[test]
+fn a_lost_mark_excuses_only_the_earlier_draws_of_its_client() {
+    let lost = |client| received(client, Promise::MarkLost, [0]);
+    let (high, low) = (received(0, DRAWN, [6]), received(0, DRAWN, [4]));
+    assert!(!falls(&[high.clone(), lost(0), low.clone()]));
+    assert!(falls(&[high.clone(), lost(1), low.clone()]));
+    assert!(falls(&[lost(0), high, low.clone()]));
+    assert!(falls(&[received(0, Promise::Passed, [6]), lost(0), low]));
+}
+
+#[test]
 fn a_gap_is_caught_unless_a_commit_in_doubt_covers_it() {
     let mut receipts = received(0, Promise::Owned, [1, 2, 4]);
     assert_eq!(

@@ -70,12 +70,17 @@ impl Client {
     }
 
     pub fn run(&self, world: &World, seed: u64, pause: Duration, stop: &AtomicBool) {
-        let mut seeds = StdRng::seed_from_u64(seed);
+        let (mut seeds, mut losses) = (StdRng::seed_from_u64(seed), 0);
         while !stop.load(Relaxed) {
             let Some(mut session) = Session::open(self, world, seeds.random()) else {
                 std::thread::sleep(Duration::from_millis(10));
                 continue;
             };
+            // Only the shard's mark makes a ticket server that is behind skip ahead.
+            let before = std::mem::replace(&mut losses, world.losses.load(SeqCst));
+            if losses > before && matches!(self.site, Site::Main | Site::Branch) {
+                session.keep(session.receipts("ticketed", Promise::MarkLost, vec![Run::single(0)]));
+            }
             let mut usable = session.configure().is_ok() && session.recover();
             while usable && !stop.load(Relaxed) {
                 self.rest_while_lossy(world, stop);

@@ -71,6 +71,8 @@ pub enum Promise {
     Passed,
     /// The client's own if its commit took effect, which it could not learn.
     InDoubt,
+    /// No values: the client has reconnected to a server that lost the mark of its earlier draws.
+    MarkLost,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

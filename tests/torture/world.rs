@@ -17,6 +17,8 @@ pub struct World {
     pub tickets: [Server; 2],
     pub crowd: Crowd,
     failovers: AtomicUsize,
+    /// How many of the failovers may have lost commits.
+    pub losses: AtomicUsize,
     /// Whether the primary's commits may be lost.
     lossy: AtomicBool,
     /// How many faults have begun.
@@ -38,6 +40,7 @@ impl World {
             tickets,
             crowd,
             failovers: AtomicUsize::new(0),
+            losses: AtomicUsize::new(0),
             lossy: AtomicBool::new(false),
             faults: AtomicUsize::new(0),
         };
@@ -104,6 +107,7 @@ impl World {
     }
 
     pub fn swap_roles(&self) {
+        self.losses.fetch_add(self.is_lossy().into(), SeqCst);
         self.failovers.fetch_add(1, SeqCst);
     }
 
