@@ -107,17 +107,17 @@ impl<'a> Counter<'a> {
             return draw();
         }
         let busy = || self.store.is(b"55P03", "is in use by another transaction");
-        // The key is ours, unless a savepoint has given it up. A scan would pass all our draws.
-        if Written::recall(&self.table, key).is_some() {
-            return locks::within(RACE_MS, busy, draw);
+        // A key that we have written is ours, unless a savepoint has given it up. A scan for it
+        // would pass all our draws.
+        if Written::recall(&self.table, key).is_none() {
+            let mut scan = DirtyScan::new(&self.table, BY_KEY, [Bound::Equal(1, key.into())]);
+            let is_busy = scan.next([]).is_some_and(|row| row.is_changing);
+            scan.end();
+            if is_busy {
+                return Err(busy());
+            }
         }
-        let mut scan = DirtyScan::new(&self.table, BY_KEY, [Bound::Equal(1, key.into())]);
-        let is_busy = scan.next([]).is_some_and(|row| row.is_changing);
-        scan.end();
-        match is_busy {
-            true => Err(busy()),
-            false => locks::within(RACE_MS, busy, draw),
-        }
+        locks::within(RACE_MS, busy, draw)
     }
 }
 

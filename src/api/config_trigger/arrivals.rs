@@ -31,8 +31,11 @@ pub fn changed(config: Config, old: &Row, mut new: Row) -> Option<Row> {
     vouch_for_role(&mut new.settings);
     // The other database may have granted itself the very range that is in memory here. It has
     // another node id if both draw, but the same one before a cutover.
-    if let (None, Ok(shared)) = (&old.settings.servers, Shared::get()) {
-        let is_apart = |pool: &Pool| old.settings.uses_node_id() && pool.stats.draws > 0;
+    if old.settings.servers.is_none()
+        && let Ok(shared) = Shared::get()
+    {
+        let uses_node_id = old.settings.uses_node_id();
+        let is_apart = |pool: &Pool| uses_node_id && pool.stats.draws > 0;
         shared.retire(config.key(old), |_, pool| !is_apart(pool));
     }
     Some(merge(old, &new, Arrival::Change)).filter(|merged| merged != old)
