@@ -105,7 +105,7 @@ fn an_open_push_or_claim_does_not_make_each_claim_cost_more() {
 
 /// On a shared cluster, the DDL of other tests can make a backend drop its plans and caches.
 fn queue_on_its_own_cluster() -> (Cluster, Conn) {
-    let cluster = Cluster::builder().start();
+    let cluster = Cluster::started();
     let db = cluster.database();
     create(&db, "", 0);
     (cluster, db.connect())

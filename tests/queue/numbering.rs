@@ -41,7 +41,7 @@ fn an_older_snapshot_does_not_number_by_the_key_of_its_time() {
             conn.run(BEGIN);
             db.run(change);
             let insert = format!("INSERT INTO t VALUES {row}");
-            if let Err(error) = conn.try_rows(&format!("{insert}; COMMIT")) {
+            if let Err(error) = conn.try_run(&format!("{insert}; COMMIT")) {
                 error.assert_code("40001");
                 conn.run("ROLLBACK");
                 conn.run(&format!("{BEGIN}; {insert}; COMMIT"));

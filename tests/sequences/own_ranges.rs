@@ -144,10 +144,9 @@ fn a_rollback_undoes_a_move_beyond_the_limit_that_it_restores() {
             "BEGIN; UPDATE increment_config SET max_value = DEFAULT; {moves}"
         ));
         // The values in memory are all below the move.
-        other.run("SET segseq.refill_timeout = 100");
-        assert!(other.try_int(NEXT).is_err(), "after {moves}");
+        let draw = Pending::start(other, NEXT).waiting(&db, "Lock");
         mover.run("ROLLBACK");
-        assert_eq!(mover.int(NEXT), 10_001, "after {moves}");
+        assert_eq!(draw.outcome().unwrap(), [10_001], "after {moves}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! Setting, changing and clearing `servers` never lets a value repeat.
 
-use segseq_tests::{Cluster, Stop, assert_distinct};
+use segseq_tests::{Cluster, CommandExt, Stop, assert_distinct};
 
 use crate::fixture::*;
 use crate::writers::Writers;
@@ -108,10 +108,8 @@ fn an_older_dump_does_not_take_its_servers_from_a_shard() {
         let [db, central] = [(); 2].map(|()| central(Cluster::shared(), SMALL));
         db.link("central", &central);
         db.run(DRAW);
-        let mut dump = db.tool("pg_dump");
-        let dump = dump.args(options).arg("--inserts").output().unwrap().stdout;
+        let dump = db.tool("pg_dump").args(options).arg("--inserts").run();
         db.run(&set_servers("'{central}'"));
-        let dump = String::from_utf8(dump).unwrap();
         // Lines that begin with a backslash are for psql.
         let sql = dump.lines().filter(|line| !line.starts_with('\\'));
         assert!(dump.contains("INSERT INTO public.increment_config"));

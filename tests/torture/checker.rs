@@ -69,9 +69,9 @@ pub fn each_client_rising(receipts: &[Receipt]) -> Result<(), Violation> {
                     *bound = later;
                 }
             }
-            Promise::MarkLost => {
-                highest.retain(|&other, _| other.2.is_none() || other != key(other.2))
-            }
+            Promise::MarkLost => highest.retain(|&(client, series, shard), _| {
+                shard.is_none() || (client, series) != (later.client, later.series)
+            }),
             Promise::Owned | Promise::InDoubt => {}
         }
     }
